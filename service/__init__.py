@@ -1,0 +1,1 @@
+"""What users call: the command line, the HTTP routes, batch runs and the viewer."""
