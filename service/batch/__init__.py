@@ -1,0 +1,1 @@
+"""`modeplan batch`: `inputs` finds the files, `planner` plans what `journal` lacks, `summary` reports."""
