@@ -20,6 +20,7 @@ CLASSES = {
     "FLOAT": "f16/f16x2/bf16/bf16x2/f32/f64",
     "TINY": "e4m3x2/e5m2x2/e2m1x2/e2m3x2/e3m2x2",
     "TINY4": "e4m3x4/e5m2x4/e2m1x4/e2m3x4/e3m2x4",
+    "BYTES": "e4m3x4/e5m2x4/e2m1x4/e2m1p4x4/e2m3x4/e3m2x4/ue8m0x4",
     "SCALE": "ue8m0x2/ue5m3x2/s2f6x2",
     "SCALED": "scaled::n1::ue8m0/scaled::n2::ue8m0",
     "INT": "u8/u16/u32/u64/s8/s16/s32/s64",
@@ -77,15 +78,30 @@ ARITHMETIC = (
     ),
     Row(
         "mixed precision from bf16",
-        "add/sub/fma{.RND}{.sat}.f32.bf16",
+        "add/sub/fma{.RND}{.sat}.f32.bf16 add/sub{.RND}.f32x2.bf16x2.f32x2 "
+        "fma{.RND}.f32x2.bf16x2.f32x2/bf16x2.f32x2",
         _step(_KEEP32, _ROUND32),
         "Widened by a shift and computed in f32.",
     ),
     Row(
         "mixed precision from f16",
-        "add/sub/fma{.RND}{.sat}.f32.f16",
+        "add/sub/fma{.RND}{.sat}.f32.f16 add/sub{.RND}.f32x2.f16x2.f32x2 "
+        "fma{.RND}.f32x2.f16x2.f32x2/f16x2.f32x2",
         _step(_KEEP32, _KEEP16, _ROUND32),
         "Widened with its denormals and computed in f32.",
+    ),
+    Row(
+        "mixed precision into 16 bits",
+        "add/sub/mul.rz.ftz.f16x2.f32x2.f32x2 add/sub/mul.rz.bf16x2.f32x2.f32x2 "
+        "mul.bf16x2.bf16x2.f16x2 mul.f16x2.f16x2.bf16x2",
+        _step(_FTZ32, _FTZ16, _ROUND),
+        "Computed in f32 and narrowed. `.ftz` is taken to flush on both sides.",
+    ),
+    Row(
+        "packed 8-bit arithmetic",
+        "add/sub{.rn}{.satfinite}.e4m3x4/e5m2x4.BYTES mul/fma{.rn}{.satfinite}.e4m3x4/e5m2x4.BYTES.BYTES",
+        _step(_KEEP32, _KEEP16, _ROUND),
+        "Widened, computed in f32 and narrowed.",
     ),
     Row(
         "IEEE f32 division",

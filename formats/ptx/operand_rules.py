@@ -1,0 +1,138 @@
+"""When an f32 instruction's operands make a field needless: no result bit can then depend on it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from formats.ptx.requirements import Opcode
+from formats.ptx.value_ranges import LARGEST, SMALLEST, SMALLEST_NORMAL, Range
+from formats.ptx.value_rules import ARITHMETIC, exact_range
+from schemas.mode import FieldName
+
+Sources = Sequence[Range]
+
+
+class Rule(NamedTuple):
+    """`field` is needless for the instructions in `names` if `holds` is true of their f32 sources."""
+
+    title: str
+    names: str
+    field: FieldName
+    holds: Callable[[Opcode, Sources], bool]
+    condition: str
+
+
+def _has_no_denormal_source(_: Opcode, sources: Sources) -> bool:
+    return not any(source.has_denormal for source in sources)
+
+
+def _has_no_denormal(opcode: Opcode, sources: Sources) -> bool:
+    return _has_no_denormal_source(opcode, sources) and not exact_range(opcode.name, sources).has_denormal
+
+
+def _compares_with_normal(_: Opcode, sources: Sources) -> bool:
+    return any(source.is_clear_of_zero for source in sources)
+
+
+def _has_normal_winner(opcode: Opcode, sources: Sources) -> bool:
+    bounds = (
+        source.low if opcode.name == "max" else -source.high for source in sources if not source.has_nan
+    )
+    return "abs" not in opcode.modifiers and any(bound >= SMALLEST_NORMAL for bound in bounds)
+
+
+def _sum_absorbs_denormals(opcode: Opcode, sources: Sources) -> bool:
+    return opcode.rounding == "nearest" and any(_absorbs(source, SMALLEST_NORMAL) for source in sources)
+
+
+def _addend_absorbs_denormals(opcode: Opcode, sources: Sources) -> bool:
+    a, b, addend = sources
+    lost = max(b.magnitude if a.has_denormal else 0, a.magnitude if b.has_denormal else 0) * SMALLEST_NORMAL
+    return (
+        opcode.rounding == "nearest"
+        and _absorbs(addend, lost)
+        and not exact_range(opcode.name, sources).has_denormal
+    )
+
+
+def _absorbs(addend: Range, bound: float) -> bool:
+    """Whether adding less than `bound` rounds back to the addend: half its smaller neighbouring gap."""
+    return addend.is_clear_of_zero and bound <= addend.gap * 2.0**-25
+
+
+def _is_exact(opcode: Opcode, sources: Sources) -> bool:
+    # A dropped denormal field leaves open whether a source is flushed, so both must be exact.
+    exact = exact_range(opcode.name, [source.union(source.flushed()) for source in sources])
+    # A sum that cancels is -0 when rounding down, and +0 otherwise.
+    return exact.fits_f32() and (opcode.name == "mul" or not exact.has_zero)
+
+
+def _scales_exactly(opcode: Opcode, sources: Sources) -> bool:
+    a, b = sources
+    product = a.times(b)
+    return product.grain >= SMALLEST and any(
+        factor.magnitude <= factor.gap and (factor.magnitude <= 1 or product.magnitude <= LARGEST)
+        for factor in sources
+    )
+
+
+_SUMS_AND_PRODUCTS = " ".join(ARITHMETIC)
+
+RULES = (
+    Rule(
+        "comparison with a normal number",
+        "setp set",
+        "denormal_f32",
+        _compares_with_normal,
+        "One side is never zero or denormal, so a denormal and zero lie on the same side of it.",
+    ),
+    Rule(
+        "no denormal source",
+        "setp set min max abs neg cvt sqrt rsqrt lg2",
+        "denormal_f32",
+        _has_no_denormal_source,
+        "No source is ever denormal, and these instructions make none from other values.",
+    ),
+    Rule(
+        "a normal number wins",
+        "min max",
+        "denormal_f32",
+        _has_normal_winner,
+        "One source is never NaN and at least 2^-126 (`max`), or at most -2^-126 (`min`). Not with `.abs`.",
+    ),
+    Rule(
+        "a sum absorbs denormals",
+        "add sub",
+        "denormal_f32",
+        _sum_absorbs_denormals,
+        "The rounding is nearest, and one source is always at least 2^-101 in magnitude.",
+    ),
+    Rule(
+        "an addend absorbs denormals",
+        "fma mad",
+        "denormal_f32",
+        _addend_absorbs_denormals,
+        "The rounding is nearest, the addend is normal and at least 2^25 times any product with a denormal "
+        "factor, and the exact result cannot be denormal, which an addend of 2^-78 ensures.",
+    ),
+    Rule(
+        "no denormal anywhere",
+        _SUMS_AND_PRODUCTS,
+        "denormal_f32",
+        _has_no_denormal,
+        "No source is ever denormal, and the exact result is zero or at least 2^-126 in magnitude.",
+    ),
+    Rule(
+        "scaling by a power of two",
+        "mul",
+        "rounding_f32",
+        _scales_exactly,
+        "One factor is a power of two, and the product neither overflows nor loses a bit at the low end.",
+    ),
+    Rule(
+        "exact result",
+        _SUMS_AND_PRODUCTS,
+        "rounding_f32",
+        _is_exact,
+        "The exact result is an f32 value. A sum must never be zero, whose sign depends on the rounding.",
+    ),
+)
