@@ -17,9 +17,10 @@ def parse_options(settings: Iterable[tuple[str, str]]) -> Options:
     """Reads pairs such as `("time_limit", "5")` and `("initial.rounding_f32", "nearest")`."""
     texts: dict[str, Any] = {}
     for name, text in settings:
-        if name not in NAMES:
-            raise InputError([name], f"unknown option; the options are {', '.join(sorted(NAMES))}")
         group, _, key = name.rpartition(".")
+        if name not in NAMES:
+            kind, known = ("field", FIELDS) if group == "initial" else ("option", sorted(NAMES))
+            raise InputError([name], f"unknown {kind}; the {kind}s are {', '.join(known)}")
         holder = texts.setdefault(group, {}) if group else texts
         if key in holder:
             raise InputError([name], "given more than once")

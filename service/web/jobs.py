@@ -30,6 +30,7 @@ FORMATS_TAKEN: dict[Command, tuple[Format, ...]] = {
     "apply": ("ptx", "llvm"),
     "view": ALL_FORMATS,
 }
+VIEW_PARAMETERS = ("output", "title")
 VIEW_OUTPUTS: dict[str, Command] = {"html": "view", "dot": "dot"}
 REPLY_TYPES: dict[Command, str] = {"view": "text/html", "dot": "text/vnd.graphviz"}
 
@@ -78,7 +79,10 @@ def _job_without_data(command: Command, request: Request) -> Job:
     query = request.query_params
     if command != "view":
         return Job(command, format, b"", _options(query.multi_items()))
-    options = _options(item for item in query.multi_items() if item[0] not in ("output", "title"))
+    options = _options(item for item in query.multi_items() if item[0] not in VIEW_PARAMETERS)
+    for name in VIEW_PARAMETERS:
+        if len(query.getlist(name)) > 1:
+            raise Refusal("invalid_input", "given more than once", ["query", name])
     if (output := query.get("output", "html")) not in VIEW_OUTPUTS:
         raise Refusal("invalid_input", "Input should be 'html' or 'dot'", ["query", "output"])
     return Job(VIEW_OUTPUTS[output], format, b"", options, title=query.get("title", "module"))
