@@ -1,0 +1,137 @@
+"""The integer program for the coupled core, stated with PuLP and solved by HiGHS.
+
+A binary variable says that a point knows a value, and another that an arc holds a write. The points
+include the kernels' starts, and the arcs the prologue sites.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from math import inf
+from time import monotonic
+from typing import Any
+
+import numpy as np
+import pulp
+
+from solver.modes import MASK, each_bit
+from solver.search.elimination import Core, Factor
+from solver.search.labelling import Coupling, Labelling
+from solver.search.prices import HARD
+
+# HiGHS ignores differences below 1e-7, so prices are scaled up to keep those that break ties.
+_SCALE = 2.0**20
+_MAX_PRICE = 1e12
+
+Terms = list[tuple[Any, float]]
+
+
+def solve_core(problem: Labelling, core: Core, labels: list[int], deadline: float) -> bool:
+    """Sets the core's labels to the best ones found in time. Says whether they are proven best."""
+    model = _Model(problem)
+    for variable in core.variables:
+        model.add_variable(variable)
+    for coupling in core.couplings:
+        if monotonic() >= deadline:
+            return False
+        model.add_coupling(coupling)
+    for factor in core.factors:
+        if monotonic() >= deadline:
+            return False
+        model.add_factor(factor)
+    return model.solve(labels, deadline)
+
+
+class _Model:
+    def __init__(self, problem: Labelling) -> None:
+        self.problem = problem
+        self.lp = pulp.LpProblem("modes", pulp.LpMinimize)
+        self.columns = 0
+        self.objective: dict[Any, float] = defaultdict(float)
+        self.picks: dict[int, list[Any]] = {}  # a binary for each label of a variable
+
+    def add_variable(self, variable: int) -> None:
+        costs = self.problem.costs[variable]
+        picks = self.picks[variable] = [self._column(cost) for cost in costs]
+        self._row(((pick, 1) for pick in picks), pulp.LpConstraintEQ, 1)
+
+    def add_coupling(self, coupling: Coupling) -> None:
+        """Walks the arc: wherever a value becomes known, there is a write."""
+        source, target, price, needs, switch = coupling
+        before, after = self._knowledge(source), self._knowledge(target)
+        values = each_bit(sum({*after, *(bit for need in needs for bit in each_bit(need))}))
+        for need in needs:
+            here = self._point(need, values)
+            self._pay_for_gain(before, here, price)
+            before = here
+        write = self._pay_for_gain(before, after, price)
+        if switch is not None:
+            self._row([(write, 1), (self.picks[switch][1], -1)], pulp.LpConstraintLE, 0)
+
+    def add_factor(self, factor: Factor) -> None:
+        """Adds a share for each entry of the table; the shares of a label add up to its binary."""
+        variables, table = factor
+        if len(variables) == 1:
+            for pick, cost in zip(self.picks[variables[0]], table.tolist(), strict=True):
+                self._charge(pick, cost)
+            return
+        rows: list[list[Terms]] = [[[(pick, -1)] for pick in self.picks[variable]] for variable in variables]
+        for entry, cost in np.ndenumerate(table):
+            if cost < inf:
+                share = self._column(float(cost), pulp.LpContinuous)
+                for axis, label in enumerate(entry):
+                    rows[axis][label].append((share, 1))
+        for axis_rows in rows:
+            for terms in axis_rows:
+                self._row(terms, pulp.LpConstraintEQ, 0)
+
+    def solve(self, labels: list[int], deadline: float) -> bool:
+        scale = min(_SCALE, _MAX_PRICE / max(1.0, *self.objective.values()))
+        self.lp.setObjective(pulp.LpAffineExpression([(c, cost * scale) for c, cost in self.objective.items()]))
+        if (seconds := deadline - monotonic()) <= 0:
+            return False
+        self.lp.solve(pulp.HiGHS(msg=False, timeLimit=seconds, gapRel=0, threads=1))
+        if self.lp.sol_status not in (pulp.LpSolutionOptimal, pulp.LpSolutionIntegerFeasible):
+            return False
+        for variable, picks in self.picks.items():
+            labels[variable] = max(range(len(picks)), key=lambda label: picks[label].value())
+        return bool(self.lp.sol_status == pulp.LpSolutionOptimal)
+
+    def _knowledge(self, variable: int) -> dict[int, Terms]:
+        """For each value, the sum that is 1 if the variable's label knows it."""
+        knows: dict[int, Terms] = defaultdict(list)
+        for mode, pick in zip(self.problem.domains[variable], self.picks[variable], strict=True):
+            for value in each_bit(mode):
+                knows[value].append((pick, 1))
+        return knows
+
+    def _point(self, need: int, values: list[int]) -> dict[int, Terms]:
+        """The same for the point at an op, which knows what the op needs."""
+        knows: dict[int, Terms] = {value: [(self._column(), 1)] for value in values}
+        for mask in MASK.values():
+            self._row([knows[value][0] for value in values if value & mask], pulp.LpConstraintLE, 1)
+        for value in each_bit(need):
+            knows[value][0][0].lowBound = 1
+        return knows
+
+    def _pay_for_gain(self, before: dict[int, Terms], after: dict[int, Terms], price: float) -> Any:
+        write = None if price == HARD else self._column(price)
+        for value, terms in after.items():
+            lost = [(column, -1.0) for column, _ in before.get(value, ())]
+            self._row([*terms, *lost, *([] if write is None else [(write, -1)])], pulp.LpConstraintLE, 0)
+        return write
+
+    def _column(self, cost: float = 0.0, kind: str = pulp.LpInteger) -> Any:
+        self.columns += 1
+        column = self.lp.add_variable(f"x{self.columns}", 0, 1, kind)
+        self._charge(column, cost)
+        return column
+
+    def _charge(self, column: Any, cost: float) -> None:
+        if cost == HARD:
+            column.upBound = 0
+        elif cost:
+            self.objective[column] += cost
+
+    def _row(self, terms: Iterable[tuple[Any, float]], sense: int, bound: float) -> None:
+        if terms := [*terms]:
+            self.lp.addConstraint(pulp.LpConstraint(pulp.LpAffineExpression(terms), sense, rhs=bound))

@@ -1,0 +1,91 @@
+"""Per-register partial insertion: what can be decided about each field without a search.
+
+The four fields are independent here, so one pass over bit sets serves them all.
+"""
+
+from solver.modes import ALL, FIELDS_OF, MIXED, overlay
+from solver.program import Function, Program
+from solver.search.flow import Flow
+
+
+def uncontested_values(program: Program, functions: list[Function], touched: dict[Function, int]) -> int | None:
+    """The values that a component needs, if its kernels can simply start in them. Most real ones can."""
+    needed = pinned = unknown = 0
+    for function in functions:
+        needed |= function.needs | function.convention
+        pinned |= function.initial
+        if function.exported:
+            unknown |= ALL & ~FIELDS_OF[function.convention]
+        if function.clobbers:
+            unknown = ALL
+        for _, callee in function.calls:
+            if not callee.blocks:
+                unknown |= touched[callee] & ~FIELDS_OF[callee.convention] if not callee.preserves_mode else 0
+    return None if MIXED[needed | pinned | unknown] & needed else needed
+
+
+class PartialInsertion:
+    """For each node of a flow: the values wanted at its start and end, and those that it may hold there.
+
+    A field is *settled* at a point that may hold only the one value that is wanted there: some cheapest
+    plan has that value there at no cost. Where a field is wanted but not settled, it is *open*.
+    """
+
+    def __init__(self, flow: Flow) -> None:
+        self.flow = flow
+        self._summarise_nodes()
+        self._propagate_wanted()
+        # A plan may bring about any value that is wanted, so those count among the possible ones.
+        self.possible_in, self.possible_out = self.propagate_possible(self.wanted_in, self.wanted_out)
+
+    def _summarise_nodes(self) -> None:
+        size = len(self.flow.needs)
+        self.first = [0] * size  # the first value that a node needs in each field
+        self.last = [0] * size
+        self.clashes = [0] * size  # the fields that need a write within the node
+        self.passes = [*self.flow.fields]  # the fields that it carries and does not need
+        for node, needs in enumerate(self.flow.needs):
+            if needs:
+                first = last = every = 0
+                for need in needs:
+                    if need & ~last:
+                        first |= need & ~FIELDS_OF[first]
+                        last = overlay(last, need)
+                        every |= need
+                self.first[node], self.last[node], self.clashes[node] = first, last, MIXED[every]
+                self.passes[node] &= ~FIELDS_OF[every]
+
+    def _propagate_wanted(self) -> None:
+        predecessors, passes, fields = self.flow.predecessors, self.passes, self.flow.fields
+        wanted_in = self.wanted_in = [*self.first]
+        wanted_out = self.wanted_out = [0] * len(passes)
+        pending = [node for node, wanted in enumerate(wanted_in) if wanted]
+        for node in pending:
+            wanted = wanted_in[node]
+            for source in predecessors[node]:
+                if new := wanted & fields[source] & ~wanted_out[source]:
+                    wanted_out[source] |= new
+                    if new := new & passes[source]:
+                        wanted_in[source] |= new
+                        pending.append(source)
+
+    def propagate_possible(self, extra_in: list[int], extra_out: list[int]) -> tuple[list[int], list[int]]:
+        """The values that needs and the outside leave at each node's start and end, with the extra ones."""
+        successors, passes = self.flow.successors, self.passes
+        possible_in = [*extra_in]
+        for node, values in self.flow.given.items():
+            possible_in[node] |= values
+        possible_out = [
+            before & through | last | extra
+            for before, through, last, extra in zip(possible_in, passes, self.last, extra_out, strict=True)
+        ]
+        pending = [node for node, possible in enumerate(possible_out) if possible]
+        for node in pending:
+            possible = possible_out[node]
+            for target in successors[node]:
+                if new := possible & ~possible_in[target]:
+                    possible_in[target] |= new
+                    if new := new & passes[target] & ~possible_out[target]:
+                        possible_out[target] |= new
+                        pending.append(target)
+        return possible_in, possible_out
