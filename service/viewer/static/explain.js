@@ -1,0 +1,154 @@
+// Tells a selection's story in the panel: which values meet, where each comes from, and by what path.
+
+import { amount, h, plural } from "./dom.js";
+import { loopDepth } from "./fold.js";
+import { toPlace, toSite } from "./route.js";
+import { link, opText, pagedList, shortName, valueChip, withTitle } from "./widgets.js";
+
+const SHORT_PATH = 8;
+
+export function explainSite(selection, { fn, module }) {
+  const { item: site, block, need } = selection;
+  const depth = site.isPrologue ? 0 : loopDepth(block);
+  const where = site.isPrologue
+    ? [`On ${plural(site.sources.size, "edge")} into `, placeLink(block, fn)]
+    : ["In ", placeLink(block, fn), depth > 0 && `, at loop depth ${depth}`];
+  const share = module.cost.executed > 0 ? Math.round((100 * site.executed) / module.cost.executed) : 0;
+  return [
+    h("h2", {}, site.isPrologue ? "Why this prologue?" : "Why this write?"),
+    h(
+      "p",
+      {},
+      where,
+      ". Executed ",
+      h("b", {}, `×${amount(site.executed)}`),
+      share > 0 && `, ${share}% of the module's writes`,
+      ".",
+    ),
+    modeTable(site.mode),
+    selection.divergence &&
+      divergenceNote(
+        "No single thread needs this write. But MODE belongs to the wave, and a diverged wave runs both sides of a branch, one after the other.",
+      ),
+    need && [h("h3", {}, "The clash in ", h("code", {}, site.cause.field)), story(selection, fn)],
+  ];
+}
+
+export function explainOp(selection, { fn, lens }) {
+  const { item: op, block, arriving, need, clashes } = selection;
+  const verdict = clashes
+    ? "Another value can reach this op."
+    : need
+      ? "Its requirement is met."
+      : "This op does not care.";
+  return [
+    h("h2", {}, clashes ? "Unmet requirement" : "Instruction"),
+    !need && sourceLine(op),
+    h(
+      "p",
+      {},
+      "In ",
+      placeLink(block, fn),
+      ", ",
+      h("code", {}, lens.field),
+      " arrives as ",
+      valueChip(arriving),
+      ". ",
+      verdict,
+    ),
+    story(selection, fn),
+  ];
+}
+
+export function explainConflict(selection, { fn, lens }) {
+  const where = selection.conflict === "entry" ? "on entry" : "after a call";
+  return [
+    h(
+      "p",
+      {},
+      h("code", {}, lens.field),
+      ` has no single value ${where}.`,
+      lens.view === "after" && " The plan leaves it so, since nothing relies on it before the next write.",
+    ),
+    selection.divergence &&
+      divergenceNote(
+        "Every single thread brings the same value. But a diverged wave may run another side of a branch first, and bring that side's value.",
+      ),
+    story(selection, fn),
+  ];
+}
+
+export function modeTable(mode) {
+  const cells = Object.entries(mode).filter(([, value]) => value);
+  return h(
+    "dl.modes",
+    {},
+    cells.map(([field, value]) => [h("dt", {}, field), h("dd", {}, valueChip(value))]),
+  );
+}
+
+function divergenceNote(text) {
+  return h("p.divergence", {}, h("b", {}, h("i.diamond"), "Only because of divergence. "), text);
+}
+
+function story({ origins, need, item }, fn) {
+  const roleOf = (origin) => (origin.value === need?.value && !item?.isSite ? "source" : "clash");
+  return h(
+    "div.story",
+    {},
+    origins.map((origin) => [demandBox(origin, roleOf(origin), fn), pathList(origin.path, fn)]),
+    need && demandBox(need, "need", fn),
+  );
+}
+
+function demandBox(demand, role, fn) {
+  const { item, block } = demand;
+  return h(
+    "div.demand",
+    { class: [role] },
+    h("div.says", {}, demandPhrase(demand, role), " ", valueChip(demand.value)),
+    item && !item.isSite && sourceLine(item),
+    h(
+      "div.where",
+      {},
+      "in ",
+      placeLink(block, fn),
+      item?.isSite && [" · ", link("a", toSite(item), "why this write?")],
+    ),
+  );
+}
+
+function demandPhrase({ kind, value, item }, role) {
+  if (kind === "need") return role === "need" ? "This needs" : "This runs under";
+  if (kind === "convention") return `The calling convention ${role === "need" ? "needs" : "leaves"}`;
+  if (kind === "initial") return value === "free" ? "The kernel's start value is" : "The kernel starts in";
+  if (kind === "entry") return "A caller outside the module leaves it";
+  if (kind === "write") return `A ${item.isPrologue ? "prologue" : "write"} sets`;
+  return item?.callee ? "This call leaves it" : "This leaves it";
+}
+
+function sourceLine(op) {
+  const { line, text } = opText(op);
+  return h("pre.source", {}, line && h("span.number", {}, `line ${line}`), text);
+}
+
+function placeLink(block, fn) {
+  const prefix = block.fn === fn ? "" : `${shortName(block.fn.name)} › `;
+  return withTitle(link("a.place", toPlace(block), prefix, block.id), `${block.fn.name} › ${block.id}`);
+}
+
+function pathList(path, fn) {
+  if (path.length < 2) return h("div.path", {}, "in the same block");
+  const steps = path.map((step, place) => ({ ...step, previous: path[place - 1]?.block }));
+  const calls = steps.filter(({ block, previous }) => previous && previous.fn !== block.fn).length;
+  const summary = `along ${plural(path.length, "block")}${calls ? ", across calls" : ""}`;
+  const list = pagedList(h("div.steps"), steps, (step) => pathStep(step, fn), 40);
+  return h("details.path", { open: path.length <= SHORT_PATH && "" }, h("summary", {}, summary), list);
+}
+
+function pathStep({ block, previous, wave }, fn) {
+  const crosses = previous && previous.fn !== block.fn;
+  const isCall = crosses && block.number === 0 && previous.ops.some((op) => op.callee === block.fn);
+  const how = wave ? "wave step to" : crosses ? (isCall ? "call" : "return to") : null;
+  return h("div.step", { class: [wave && "wave"] }, how && h("em", {}, how, " "), placeLink(block, fn));
+}

@@ -1,0 +1,106 @@
+// Decides which blocks get a card of their own, and gathers the quiet ones into folds.
+
+import { loopOrder } from "./loops.js";
+import { hottestFirst } from "./module.js";
+import { conflictBegins, disturbs, verdictOf } from "./values.js";
+
+/** A function of this size is shown whole. */
+export const SMALL_FUNCTION = 24;
+/** As many cards as lay out in well under a second. */
+const MOST_CARDS = 700;
+const FEWEST_KEPT = 50;
+
+function structureOf(fn) {
+  fn.structure ??= loopOrder(fn.blocks.map((block) => block.edges.map(({ target }) => target.number)));
+  return fn.structure;
+}
+
+export function blocksInOrder(fn) {
+  return structureOf(fn).order.map((number) => fn.blocks[number]);
+}
+
+export function isLoopHeader(block) {
+  return structureOf(block.fn).last.has(block.number);
+}
+
+export function loopDepth(block) {
+  const { header } = structureOf(block.fn);
+  let depth = Number(isLoopHeader(block));
+  for (let outer = header[block.number]; outer >= 0; outer = header[outer]) depth++;
+  return depth;
+}
+
+/** Groups of blocks, in order. Notable and `revealed` blocks stand alone. */
+export function foldFunction(fn, field, revealed) {
+  if (fn.blocks.length <= SMALL_FUNCTION) return unfolded(fn);
+  fn.notable ??= {};
+  const kept = new Set([...(fn.notable[field] ??= affordable(fn, notableBlocks(fn, field))), ...revealed]);
+  const groups = singleEntryGroups(fn, kept);
+  return groups.length <= 2 * MOST_CARDS + 3 * revealed.size ? groups : runsBetween(fn, kept);
+}
+
+export function unfolded(fn) {
+  return blocksInOrder(fn).map((block) => [block]);
+}
+
+/** Most notable first. Both views count, so that the switch between them moves nothing. */
+function notableBlocks(fn, field) {
+  const [before, after] = ["before", "after"].map((view) => ({ field, view }));
+  const byRuns = fn.blocks.toSorted((a, b) => b.runs - a.runs);
+  const tests = [
+    (block) => verdictOf(block, field).partial === "must",
+    (block) => conflictBegins(block, after),
+    (block) => verdictOf(block, field).partial === "maybe",
+    (block) => conflictBegins(block, before),
+    (block) => block.ops.some((op) => disturbs(op, after)),
+  ];
+  const written = hottestFirst(fn.sites).flatMap((site) => [site.block, ...site.sources]);
+  return [...new Set([fn.blocks[0], ...written, ...tests.flatMap((test) => byRuns.filter(test))])];
+}
+
+function affordable(fn, notable) {
+  while (notable.length > FEWEST_KEPT && singleEntryGroups(fn, new Set(notable)).length > MOST_CARDS) {
+    notable = notable.slice(0, Math.floor(notable.length * 0.75));
+  }
+  return notable;
+}
+
+/** A block joins the fold that holds all that leads to it, so every path through a fold is a real one. */
+function singleEntryGroups(fn, kept) {
+  const { place } = structureOf(fn);
+  const openLoops = loopsAround(fn, kept);
+  const groups = [];
+  const foldOf = new Map();
+  for (const block of blocksInOrder(fn)) {
+    const sources = block.predecessors.filter((source) => place[source.number] < place[block.number]);
+    let fold = foldOf.get(sources[0]);
+    const joins = fold && sources.every((source) => foldOf.get(source) === fold);
+    if (joins && !kept.has(block) && !openLoops.has(block.number)) fold.push(block);
+    else groups.push((fold = [block]));
+    if (!kept.has(block)) foldOf.set(block, fold);
+  }
+  return groups;
+}
+
+/** The headers of the loops that hold a kept block. Each must start a card, for its back edges to reach. */
+function loopsAround(fn, kept) {
+  const { header } = structureOf(fn);
+  const headers = new Set();
+  for (const block of kept) {
+    for (let outer = header[block.number]; outer >= 0 && !headers.has(outer); outer = header[outer]) {
+      headers.add(outer);
+    }
+  }
+  return headers;
+}
+
+/** For tangles and huge switches, which have no single-entry regions: one fold between two kept blocks. */
+function runsBetween(fn, kept) {
+  const groups = [];
+  for (const block of blocksInOrder(fn)) {
+    const previous = groups.at(-1);
+    if (previous && !kept.has(block) && !kept.has(previous[0])) previous.push(block);
+    else groups.push([block]);
+  }
+  return groups;
+}
