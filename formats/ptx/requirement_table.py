@@ -14,7 +14,6 @@ CLASSES = {
     "RND": "rn/rz/rm/rp",
     "CMP": "eq/ne/lt/le/gt/ge/equ/neu/ltu/leu/gtu/geu",
     "BOOL": "and/or/xor",
-    "F32": "f32/f32x2",
     "F16": "f16/f16x2",
     "BF16": "bf16/bf16x2",
     "FLOAT": "f16/f16x2/bf16/bf16x2/f32/f64",
@@ -26,6 +25,7 @@ CLASSES = {
     "INT": "u8/u16/u32/u64/s8/s16/s32/s64",
     "ANY": "f16/f16x2/bf16/bf16x2/f32/f64/u16/u32/u64/s16/s32/s64/b16/b32/b64",
     "SHARED": "shared/shared::cta/shared::cluster",
+    "ATOMIC": "atom/red/multimem/cp",
 }
 
 BY_FTZ = "by .ftz"  # flush with .ftz, preserve without
@@ -59,7 +59,8 @@ def _step(*parts: Step) -> tuple[Step, ...]:
 ARITHMETIC = (
     Row(
         "f32 arithmetic",
-        "add/sub/mul/mad{.RND}{.ftz}{.sat}.F32 fma.RND{.ftz}{.sat}.F32 sqrt.RND{.ftz}.f32",
+        "add/sub/mul/mad{.RND}{.ftz}{.sat}.f32 fma.RND{.ftz}{.sat}.f32 sqrt.RND{.ftz}.f32 "
+        "add/sub/mul{.RND}{.ftz}.f32x2 fma.RND{.ftz}.f32x2",
         _step(_FTZ32, _ROUND32),
         "Runs in the instruction's own mode. A `mad` is fused, also on `sm_1x`.",
     ),
@@ -111,7 +112,7 @@ ARITHMETIC = (
     ),
     Row(
         "IEEE f64 division",
-        "div/rcp{.RND}.f64",
+        "div/rcp{.RND}.f64 rcp.RND.ftz.f64",
         _step(_KEEP16, {"rounding_f16f64": "nearest"}) + _step(_KEEP16, _ROUND16),
         "The same two steps in f64.",
     ),
@@ -233,19 +234,21 @@ CONVERSIONS = (
     ),
     Row(
         "to a whole number, nearest or toward zero",
-        "cvt.rni/rzi{.ftz}{.sat}.INT/FLOAT.FLOAT",
+        "cvt.rni/rzi{.ftz}{.sat}.INT/f32.f32 cvt.rni/rzi{.sat}.INT/f64.f64 "
+        "cvt.rni/rzi{.sat}.INT/f16/bf16.f16/bf16",
         (),
         "The rounding is part of the opcode, and a denormal gives the zero of its sign either way.",
     ),
     Row(
-        "f32 and bf16 floor, ceiling and clamp",
-        "cvt.rmi/rpi{.ftz}{.sat}.INT/f32/bf16.f32/bf16 cvt{.ftz}{.sat}.f32.f32/bf16 cvt{.sat}.bf16.bf16",
+        "f32 and bf16 floor, ceiling, clamp and copy",
+        "cvt{.rmi/rpi}{.ftz}{.sat}.f32.f32 cvt.rmi/rpi{.ftz}{.sat}.INT.f32/bf16 cvt{.rmi/rpi}.bf16.bf16 "
+        "cvt{.RND}{.ftz}{.sat}.f32.bf16",
         _step(_FTZ32),
         "A denormal may give 1, -1 or itself where zero gives zero. bf16 has the denormals of f32.",
     ),
     Row(
-        "f16 and f64 floor, ceiling and clamp",
-        "cvt.rmi/rpi{.sat}.INT/f16/f64.f16/f64 cvt{.sat}.f16.f16 cvt{.sat}.f64.f64",
+        "f16 and f64 floor, ceiling, clamp and copy",
+        "cvt{.rmi/rpi}{.sat}.f16.f16 cvt{.rmi/rpi}{.sat}.f64.f64 cvt.rmi/rpi{.sat}.INT.f16/f64",
         _step(_KEEP16),
         "The same in the other field.",
     ),
@@ -263,12 +266,13 @@ CONVERSIONS = (
     ),
     Row(
         "narrowing to f16 and smaller, nearest or toward zero",
-        "cvt{.rn/rz}{.ftz}{.sat}{.relu}{.satfinite}{.pzo}.F16.f32 cvt{.RND}{.sat}.f16.f64 "
+        "cvt{.rn/rz}{.ftz}{.sat/relu}{.satfinite}{.pzo}.F16.f32 "
         "cvt.rn/rz.satfinite{.relu}{.pzo}.TINY.f32/f16x2",
         _step(_KEEP16, _ROUND),
         "An f32 denormal gives the zero of its sign either way. Chips differ in the rounding field that "
         "a narrowing reads, so it needs both. Clamps follow the conversion.",
     ),
+    Row("narrowing of f64 to f16", "cvt{.RND}{.sat}.f16.f64", _step(_KEEP16, _ROUND), "Both types preserve."),
     Row(
         "narrowing to bf16 and tf32",
         "cvt{.RND}{.ftz}{.relu}{.satfinite}{.pzo}.BF16/tf32.f32",
@@ -297,12 +301,10 @@ CONVERSIONS = (
     ),
 )
 
-_ATOMIC = "atom/red/multimem/cp"
-
 MEMORY = (
     Row(
         "f32 atomic sum that preserves",
-        f"atom/red.add.SHARED{{.*}}.f32 {_ATOMIC}.add.noftz{{.*}}.f32",
+        "atom/red.add.SHARED{.*}.f32 ATOMIC.add.noftz{.*}.f32",
         _step(_KEEP32, _ROUND32),
         "PTX keeps denormals in shared memory, and `ds_add_f32` follows MODE.",
     ),
@@ -320,13 +322,13 @@ MEMORY = (
     ),
     Row(
         "f16 and f64 atomic",
-        f"{_ATOMIC}.add/min/max{{.noftz}}{{.*}}.F16/f64",
+        "ATOMIC.add/min/max{.noftz}{.*}.F16/f64",
         _step(_KEEP16, _ROUND16),
         "Ordinary arithmetic in a compare-and-swap loop.",
     ),
     Row(
         "other atomic",
-        f"{_ATOMIC}.add/min/max{{.noftz}}{{.*}}.BF16/e4m3/e5m2/e4m3x2/e5m2x2/e4m3x4/e5m2x4",
+        "ATOMIC.add/min/max{.noftz}{.*}.BF16/e4m3/e5m2/e4m3x2/e5m2x2/e4m3x4/e5m2x4",
         _step(_KEEP32, _KEEP16, _ROUND),
         "The same loop, computed in f32 or f16 and narrowed.",
     ),

@@ -120,7 +120,7 @@ def _forms() -> dict[str, list[Form]]:
     for row in TABLE:
         for text in row.forms.split():
             form = _form(row, text)
-            for name in re.split(r"[.{]", text)[0].split("/"):
+            for name in _words(re.split(r"[.{]", text)[0]):
                 forms.setdefault(name, []).append(form)
     return forms
 
@@ -128,7 +128,11 @@ def _forms() -> dict[str, list[Form]]:
 def _form(row: Row, text: str) -> Form:
     form = Form(row, [], [], [], "{.*}" in text)
     for brace, choices in _SLOT.findall(text.replace("{.*}", "")):
-        words = [word for choice in choices.split("/") for word in CLASSES.get(choice, choice).split("/")]
+        words = _words(choices)
         slots = form.types if _is_type(words[0]) else form.optional if brace else form.required
         slots.append(frozenset(words))
     return form
+
+
+def _words(choices: str) -> list[str]:
+    return [word for choice in choices.split("/") for word in CLASSES.get(choice, choice).split("/")]
