@@ -1,0 +1,39 @@
+"""What can be checked of the container files without a Docker engine."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.service.support import ROOT, Server
+
+
+def test_compose_is_valid_and_publishes_only_on_loopback():
+    if not (compose := shutil.which("docker-compose")):
+        pytest.skip("docker-compose is not installed")
+    command = [compose, "--profile", "cluster", "config", "--format", "json"]
+    services = json.loads(subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout)[
+        "services"
+    ]
+    assert {name for name, service in services.items() if "profiles" not in service} == {"modeplan"}
+    assert [port["host_ip"] for service in services.values() for port in service.get("ports", ())] == [
+        "127.0.0.1"
+    ] * 2
+
+
+def test_the_images_health_check_tells_a_live_server_from_a_dead_one(tmp_path):
+    _, *check = json.loads(
+        re.search(r"HEALTHCHECK.*?CMD (\[.*?\])\n", (ROOT / "Dockerfile").read_text(), re.S)[1]
+    )
+
+    def status(port):
+        return subprocess.run(
+            [sys.executable, *check], env={"MODEPLAN_PORT": str(port)}, capture_output=True
+        ).returncode
+
+    with Server(tmp_path, "--workers", 1) as server:
+        assert status(server.address[1]) == 0
+    assert status(server.address[1]) == 1
