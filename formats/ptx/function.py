@@ -2,20 +2,24 @@
 
 from formats.ptx.body import Body, Transfer
 from formats.ptx.calls import Calls
-from formats.ptx.definitions import Definitions
 from formats.ptx.flow import BasicBlock, basic_blocks
-from formats.ptx.needs import Need, Needs, Steps, fields_of
+from formats.ptx.needs import Need, Needs, Steps, as_steps, fields_of
 from formats.ptx.outline import Routine
-from formats.ptx.syntax import INSTRUCTION
+from formats.ptx.registers import Registers
 from formats.ptx.text import Text
+from formats.ptx.tightening import Tightener, may_tighten
+from formats.ptx.writers import Writers
 from schemas.module import Block, Op
 
 
 class FunctionReader:
     def __init__(self, text: Text, routine: Routine, body: Body, needs: Needs, calls: Calls) -> None:
         self._text, self._body, self._needs, self._calls = text, body, needs, calls
-        self._definitions = Definitions(text.code, body.start, body.end, routine.signature)
         self.blocks = basic_blocks(text, body, calls)
+        registers = Registers(text.code, routine.start, body.end)
+        starts = [block.start for block in self.blocks]
+        self._writers = Writers(text.code, body, routine.signature, starts, registers)
+        self._tightener = Tightener(self._writers, needs.always_flush)
 
     def wire_blocks(self) -> list[Block]:
         return [self._wire_block(block) for block in self.blocks]
@@ -55,6 +59,7 @@ class FunctionReader:
         return [{**fields_of(need), "note": self._text.note(offset)} for need, offset in runs]
 
     def _steps(self, n: int) -> Steps:
-        parts = INSTRUCTION.match(self._text.code, self._body.offsets[n])
-        assert parts
-        return self._needs.steps(parts[2], parts[3], self._definitions)
+        opcode = self._body.opcodes[n]
+        if self._needs.is_demoted(opcode) or not may_tighten("".join(opcode.split())):
+            return self._needs.steps[opcode]
+        return as_steps(self._tightener.steps(self._writers.site(self._body.offsets[n])))

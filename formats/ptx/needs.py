@@ -4,9 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import cast, get_args
 
-from formats.ptx import requirements, tightening
-from formats.ptx.definitions import Definitions
-from formats.ptx.syntax import split_operands
+from formats.ptx import requirements
 from schemas.mode import FIELDS, Denormal, Mode, Rounding
 from schemas.module import Op
 
@@ -42,28 +40,21 @@ class Needs:
     """What instructions need on one file's `.target`."""
 
     def __init__(self, target: Sequence[str]) -> None:
-        self._always_flush = any(name in ("sm_10", "sm_11", "sm_12", "sm_13") for name in target)
+        self.always_flush = any(name in ("sm_10", "sm_11", "sm_12", "sm_13") for name in target)
         self._doubles_are_singles = "map_f64_to_f32" in target
         # By opcode, the union of its steps: the most that it needs, whatever its operands are.
         self.at_most: dict[str, Need] = {}
-        self._rows: dict[str, tuple[Steps, str | None]] = {}
+        self.steps: dict[str, Steps] = {}
 
     def learn(self, opcode: str) -> Need:
         """Looks a new opcode up. Raises `requirements.UnknownInstruction`."""
-        name = "".join(opcode.split())
-        modes = requirements.steps(name, self._always_flush)
-        demoted = self._doubles_are_singles and ".f64" in name
-        steps = _as_bits(map(_also_in_f32, modes) if demoted else modes)
-        self._rows[opcode] = steps, name if tightening.may_tighten(name) and not demoted else None
-        self.at_most[opcode] = union(steps)
+        modes = requirements.steps("".join(opcode.split()), self.always_flush)
+        self.steps[opcode] = as_steps(map(_also_in_f32, modes) if self.is_demoted(opcode) else modes)
+        self.at_most[opcode] = union(self.steps[opcode])
         return self.at_most[opcode]
 
-    def steps(self, opcode: str, operands: str, definitions: Definitions) -> Steps:
-        """The least that one instruction needs, given its operands. Its opcode has been learnt."""
-        steps, name = self._rows[opcode]
-        if name is None:
-            return steps
-        return _as_bits(tightening.tighten(name, split_operands(operands), definitions, self._always_flush))
+    def is_demoted(self, opcode: str) -> bool:
+        return self._doubles_are_singles and ".f64" in opcode
 
 
 def union(needs: Iterable[Need]) -> Need:
@@ -73,7 +64,7 @@ def union(needs: Iterable[Need]) -> Need:
     return total
 
 
-def _as_bits(modes: Iterable[Mode]) -> Steps:
+def as_steps(modes: Iterable[Mode]) -> Steps:
     return tuple([_bits(tuple(mode.items())) for mode in modes if mode])
 
 

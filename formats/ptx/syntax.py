@@ -45,7 +45,7 @@ INSTRUCTION = compiled(rf"(?:@\s*+!?\s*+({NAME})\s*+)?({OPCODE})\s*+([^;]*+);")
 # as guard, opcode and operands. A brace and a declaration (`.reg .b32`) count as opcodes.
 BETWEEN = rf"\s*+(?>(?:(?:{NAME}\s*+:|{LINE_INFO})\s*+)*)"
 STATEMENT = compiled(
-    rf"{BETWEEN}(?:@\s*+!?\s*+({NAME})\s*+)?([{{}}]|\.?{OPCODE}|\Z)(?:(?<![{{}}])\s*+([^;]*+);)?"
+    rf"{BETWEEN}((?:@\s*+!?\s*+({NAME})\s*+)?([{{}}]|\.?{OPCODE}|\Z)(?:(?<![{{}}])\s*+([^;]*+);)?)"
 )
 SPACE = compiled(r"\s*+")
 # The names in some operands; not the `x` of `%tid.x`, nor the tail of `0f3F800000`.
