@@ -19,6 +19,7 @@ _SCRIPTS = (
     "layers", "layout", "wires", "widgets", "cards", "camera", "minimap", "graph", "legend", "explain",
     "panel", "keys", "toolbar", "workbench", "overview", "landing", "main",
 )  # fmt: skip
+_DAGRE = "dagre-3.1.5"
 _STYLES = ("theme", "page", "graph", "workbench")
 _MODULE_SYNTAX = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
 _SOURCE_MAP = re.compile(r"^//# sourceMappingURL=.*", re.MULTILINE)
@@ -46,10 +47,10 @@ def landing_page() -> str:
 
 
 def _page(title: str, data: object, connect: str) -> str:
-    script, style = _script(), _style()
+    library, script, style = _library(), _script(), _style()
     policy = (
-        f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
-        f"worker-src blob:; img-src data:; connect-src {connect}; base-uri 'none'; form-action 'none'"
+        f"default-src 'none'; script-src {_digest(library)} {_digest(script)}; style-src {_digest(style)}; "
+        f"img-src data:; connect-src {connect}; base-uri 'none'; form-action 'none'"
     )
     return Template(_asset("static/page.html")).substitute(
         # A file name that is not UTF-8 reaches us with surrogates, which no page can hold.
@@ -58,7 +59,7 @@ def _page(title: str, data: object, connect: str) -> str:
         style=style,
         # With no "<" in it, nothing in the data can end its script element.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
-        worker=_worker(),
+        library=library,
         script=script,
     )
 
@@ -78,10 +79,10 @@ def _style() -> str:
 
 
 @cache
-def _worker() -> str:
+def _library() -> str:
     """Every page is a copy of dagre, so every page carries its licence."""
-    library = _SOURCE_MAP.sub("", _asset("vendor/dagre.min.js"))
-    return f"/* dagre\n{_asset('vendor/dagre.LICENSE')}*/\n{library}\n{_asset('static/worker.js')}"
+    library = _SOURCE_MAP.sub("", _asset(f"vendor/{_DAGRE}.min.js"))
+    return f"/* {_DAGRE}\n{_asset('vendor/dagre.LICENSE')}*/\n{library}"
 
 
 def _digest(text: str) -> str:

@@ -1,17 +1,25 @@
 // Gives each node of a scene its `x` and `y`, and each edge its `lane`: an x for every row that it passes.
 
+/* global dagre */
+
 import { largest, smallest, total } from "./dom.js";
 import { assignLayers } from "./layers.js";
 
 export const ROW_GAP = 46;
 const REMEMBERED_BANDS = 500;
+const BUSY_MILLISECONDS = 100;
 
-/** Resolves to false if a later call took its place. */
-export async function layOut(scene) {
-  const bands = assignLayers(scene).map(describeBand);
-  const results = await placeBands(bands.map((band) => band.job));
-  if (!results) return false;
-  bands.forEach((band, number) => takeResult(band, results[number]));
+/** Lets the page respond between bands. Resolves to false as soon as the scene is no longer wanted. */
+export async function layOut(scene, isWanted) {
+  let pauseAt = performance.now() + BUSY_MILLISECONDS;
+  for (const band of assignLayers(scene).map(describeBand)) {
+    if (performance.now() > pauseAt) {
+      await new Promise((resolve) => setTimeout(resolve));
+      if (!isWanted()) return false;
+      pauseAt = performance.now() + BUSY_MILLISECONDS;
+    }
+    takeResult(band, placeBand(band.job));
+  }
   scene.rows = stackRows(scene.nodes);
   scene.box = boxAround(scene.nodes);
   return true;
@@ -67,42 +75,29 @@ function stackRows(nodes) {
 }
 
 const placedBands = new Map();
-let layoutWorker = null;
-let abandonLayout = null;
 
-/** Sends the worker only the bands that it has not placed before. */
-async function placeBands(jobs) {
-  abandonLayout?.();
+/** A click changes a card or two, so most bands are the same as last time. */
+function placeBand(job) {
+  const key = JSON.stringify(job);
   if (placedBands.size > REMEMBERED_BANDS) placedBands.clear();
-  const keys = jobs.map((job) => JSON.stringify(job));
-  const missing = [...jobs.keys()].filter((number) => !placedBands.has(keys[number]));
-  if (missing.length) {
-    const results = await askWorker(missing.map((number) => jobs[number]));
-    if (!results) return null;
-    missing.forEach((number, place) => placedBands.set(keys[number], results[place]));
-  }
-  return keys.map((key) => placedBands.get(key));
+  if (!placedBands.has(key)) placedBands.set(key, runDagre(job));
+  return placedBands.get(key);
 }
 
-function askWorker(jobs) {
-  const worker = startLayoutWorker();
-  return new Promise((resolve, reject) => {
-    const settle = (finish, outcome) => {
-      abandonLayout = null;
-      finish(outcome);
-    };
-    worker.onmessage = ({ data }) => settle(resolve, data);
-    worker.onerror = ({ message }) => settle(reject, new Error(`The layout failed: ${message}`));
-    abandonLayout = () => {
-      worker.terminate();
-      layoutWorker = null;
-      settle(resolve, null);
-    };
-    worker.postMessage(jobs);
-  });
-}
-
-export function startLayoutWorker() {
-  const source = () => new Blob([document.getElementById("layout-worker").text], { type: "text/javascript" });
-  return (layoutWorker ??= new Worker(URL.createObjectURL(source())));
+/** The rows are given; dagre orders each row, and finds each node's centre and each edge's lane. */
+function runDagre({ nodes, edges }) {
+  const graph = new dagre.graphlib.Graph();
+  // dagre needs a rank of its own between any two rows. The one node that is not ours is its root.
+  const ranker = (ranked) => {
+    for (const name of ranked.nodes()) ranked.node(name).rank = 2 * (nodes[name]?.row ?? 0);
+  };
+  graph.setGraph({ nodesep: 30, edgesep: 18, ranker });
+  nodes.forEach(({ width }, number) => graph.setNode(`${number}`, { width, height: 1 }));
+  for (const [from, to] of edges) graph.setEdge(`${from}`, `${to}`, {});
+  dagre.layout(graph);
+  const lane = ([from, to]) => {
+    const { points } = graph.edge(`${from}`, `${to}`);
+    return points.slice(1, -1).flatMap(({ x }, rank) => (rank % 2 ? [x] : []));
+  };
+  return { centres: nodes.map((_, number) => graph.node(`${number}`).x), lanes: edges.map(lane) };
 }

@@ -3,7 +3,6 @@
 import { fill, h } from "./dom.js";
 import { listenToKeys, showHelp } from "./keys.js";
 import { Landing } from "./landing.js";
-import { startLayoutWorker } from "./layout.js";
 import { Module } from "./module.js";
 import { drawOverview } from "./overview.js";
 import { OVERVIEW, currentRoute } from "./route.js";
@@ -95,7 +94,6 @@ class App {
   #load(payload) {
     this.#module = new Module(payload);
     this.#workbench = new Workbench(this.#module);
-    startLayoutWorker();
   }
 
   #showCrumbs(module, fn) {

@@ -123,7 +123,8 @@ export class Workbench {
     const scene = new Scene(fn, groups, lens, marks);
     this.element.ariaBusy = true;
     this.#status.textContent = `Laying out ${plural(scene.nodes.length, "card")}…`;
-    if (!(await layOut(scene)) || context !== this.#context) return false;
+    const turn = ++this.#turn;
+    if (!(await layOut(scene, () => turn === this.#turn && this.element.isConnected))) return false;
     this.graph.show(scene, context, anchor);
     return this.#finish("", true);
   }
