@@ -77,5 +77,6 @@ def _config(settings: Settings, pool: Pool) -> uvicorn.Config:
         proxy_headers=False,
         server_header=False,
         root_path=settings.root_path,
+        timeout_keep_alive=math.ceil(settings.client_timeout),
         timeout_graceful_shutdown=math.ceil(settings.drain_timeout),
     )
