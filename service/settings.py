@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, NamedTuple, get_args
 
@@ -65,11 +66,20 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
         variable = f"MODEPLAN_{name.upper()}"
         parser.add_argument(
             "--" + name.replace("_", "-"),
-            type=parse,  # argparse also applies it to a default that is text, as a variable's value is.
+            # argparse also applies this to a default that is text, as a variable's value is.
+            type=partial(_parse_setting, parse, variable),
             default=os.environ.get(variable) or default,
             metavar=name.rpartition("_")[2].upper(),
             help=f"{meaning} (${variable}, default {default!r})",
         )
+
+
+def _parse_setting(parse: Callable[[str], object], variable: str, text: str) -> object:
+    try:
+        return parse(text)
+    except argparse.ArgumentTypeError as error:
+        origin = f" (from ${variable})" if text and text == os.environ.get(variable) else ""
+        raise argparse.ArgumentTypeError(f"{error}{origin}") from None
 
 
 def usable_cores() -> int:

@@ -11,7 +11,7 @@ from service.web.admission import Ticket
 from service.web.refusal import Refusal
 
 BYTES_PER_TIMEOUT = 2**20
-INFLATED_PIECE = 256 * 2**10  # About a millisecond of the event loop's time.
+INFLATED_PIECE = 256 * 2**10
 
 
 async def receive_body(request: Request, ticket: Ticket, settings: Settings) -> bytearray:
@@ -35,9 +35,10 @@ async def receive_body(request: Request, ticket: Ticket, settings: Settings) -> 
         if inflater is None:
             keep(chunk)
             continue
-        for piece in inflater.inflate(chunk):
+        pieces = inflater.inflate(chunk)
+        # On a thread, or many gzip bodies at once would keep the event loop from everything else.
+        while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
             keep(piece)
-            await asyncio.sleep(0)
     if inflater is not None and not inflater.complete:
         raise Refusal("invalid_input", "the gzip data is cut short", ["body"])
     return body

@@ -60,7 +60,8 @@ class Worker(asyncio.Protocol):
 
     def start(self, job: Job, reply: asyncio.Future[Done]) -> None:
         self.job, self._reply = job, reply
-        self._allow(ASSUMED_TIME_LIMIT)
+        time_limit = job.options.get("time_limit")
+        self._allow(ASSUMED_TIME_LIMIT if time_limit is None else time_limit)
         self._transport.writelines([*framed((job._replace(data=b""), len(job.data))), job.data])
 
     def abandon(self, reply: asyncio.Future[Done]) -> None:

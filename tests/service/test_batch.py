@@ -46,8 +46,8 @@ def start(corpus, out):
 
     yield start
     for process in started:
-        kill_family(process)
-        process.communicate()
+        with process:
+            kill_family(process)
 
 
 def batch(paths, out, **options):

@@ -27,8 +27,8 @@ def spawn(tmp_path):
 
     yield spawn
     for process in started:
-        kill_family(process)
-        process.communicate()
+        with process:
+            kill_family(process)
 
 
 def address_in(file):

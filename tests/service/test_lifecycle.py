@@ -132,7 +132,7 @@ def test_bad_settings_and_a_taken_port_stop_the_start(server):
     for flags, env, expected in (
         (["--port", server.address[1]], {}, "cannot listen on 127.0.0.1"),
         (["--host", ""], {}, "the host is empty"),
-        ([], {"MODEPLAN_WORKERS": "many"}, "'many' is not a whole number"),
+        ([], {"MODEPLAN_WORKERS": "many"}, "'many' is not a whole number of at least 0 (from $MODEPLAN_WORKERS)"),
         (["--max-buffered-bytes", 1000], {}, "the largest body never fits"),
     ):
         result = modeplan("serve", *flags, env=env)

@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from schemas.limits import MAX_OPS
+from service.reading import MAX_JSON_OBJECTS
 from tests.service.support import JSON, Server, alternating, problem, request_head, wait_until
 
 MIB = 2**20
@@ -35,6 +37,12 @@ def server(running):
 @pytest.fixture(scope="module")
 def impatient(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("server"), "--workers", 1, "--client-timeout", 0.5) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def patient(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server"), "--workers", 1) as server:
         yield server
 
 
@@ -134,3 +142,22 @@ def test_a_client_that_never_takes_its_reply_is_dropped(impatient):
         wait_until(lambda: "route=/convert status=200" in impatient.log)
         with pytest.raises((ConnectionError, http.client.IncompleteRead)):
             read_reply(connection)
+
+
+@pytest.mark.parametrize(
+    ("item", "count", "message"),
+    [
+        (b"1", 4_000_000, "Input should be an object"),
+        (b'{"round":"up"}', 2_000_000, "unknown key"),
+        (b"{}", MAX_OPS + 1, "4,000,000 ops"),
+        (b"{}", MAX_JSON_OBJECTS, "6,000,000 JSON objects"),
+    ],
+)
+def test_millions_of_bad_or_surplus_ops_are_refused_within_a_workers_memory(patient, item, count, message):
+    body = alternating(0).replace(b'{"rounding_f32": "up"}', b",".join([item] * count))
+    assert message in problem(patient.post("/plan", body), 422)["msg"]
+
+
+def test_braces_in_strings_are_not_objects(patient):
+    name = '"{' * (MAX_JSON_OBJECTS + 1)
+    assert patient.post("/plan", alternating(1, name)).json()["functions"][0]["name"] == name
