@@ -6,13 +6,16 @@ from typing_extensions import TypedDict
 
 from schemas.mode import Denormal, FieldName, Rounding, wire
 
+Resolved = Denormal | Rounding | Literal["conflict"]
+DemandKind = Literal["need", "convention", "initial", "clobber", "entry"]
+
 
 @wire
 class FieldExplanation(TypedDict):
     """One field in one block: its value under the plan, and the partial insertion's verdict."""
 
-    entry: Denormal | Rounding | Literal["conflict"]
-    exit: Denormal | Rounding | Literal["conflict"]
+    entry: Resolved
+    exit: Resolved
     partial: Literal["must", "maybe", "none"]
     kernels: NotRequired[list[str]]
 
@@ -34,7 +37,7 @@ class Demand(TypedDict):
     value. After a `clobber`, and at an `entry` from outside the module, the value is unknown.
     """
 
-    kind: Literal["need", "convention", "initial", "clobber", "entry"]
+    kind: DemandKind
     function: str
     block: str
     op: NotRequired[int]

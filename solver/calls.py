@@ -85,7 +85,9 @@ def callees_first(functions: list[Function]) -> list[list[Function]]:
         import networkx  # slow to load, and rarely needed
 
         number = {function: index for index, function in enumerate(functions)}
-        cycles = networkx.condensation(networkx.DiGraph({number[f]: [number[c] for c in graph[f]] for f in graph}))
+        cycles = networkx.condensation(
+            networkx.DiGraph({number[f]: [number[c] for c in graph[f]] for f in graph})
+        )
         order = reversed([*networkx.topological_sort(cycles)])
         return [[functions[index] for index in sorted(cycles.nodes[cycle]["members"])] for cycle in order]
 

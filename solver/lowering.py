@@ -1,6 +1,6 @@
 """Turns a module into a `Program`, and checks the rules that span several of its values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from schemas import module as wire
@@ -62,7 +62,11 @@ def _declare(source: wire.Function, number: int, pinned: int) -> Function:
     preserves_mode = bool(source.get("preserves_mode"))
     for key, wrong, message in (
         ("blocks", source.get("blocks") == [], "there is no entry block; a declaration leaves `blocks` out"),
-        ("initial", initial and not is_kernel, "only a kernel has an initial mode; a function has `convention`"),
+        (
+            "initial",
+            initial and not is_kernel,
+            "only a kernel has an initial mode; a function has `convention`",
+        ),
         ("convention", convention and is_kernel, "a kernel is never called; pin its mode with `initial`"),
         ("preserves_mode", preserves_mode and source.get("blocks"), "only a declaration can promise this"),
     ):
@@ -127,14 +131,16 @@ class _Body:
             self._fail((at, "requires"), "give `requires` or `ops`, not both")
         lowered: list[int] = []
         for op in ops_of(block):
-            get = op.get
+            get: Callable[[str], Any] = op.get
             bits = BITS_OF_VALUES[
                 get("denormal_f32"), get("denormal_f16f64"), get("rounding_f32"), get("rounding_f16f64")
             ]
             if get("call") is not None or get("clobber"):
                 bits |= self._effect(op, bits, _op_loc(at, block, len(lowered)))
             if (after := get("after")) and (min(after) < 0 or max(after) >= len(lowered)):
-                self._fail((*_op_loc(at, block, len(lowered)), "after"), "an op can depend on earlier ops only")
+                self._fail(
+                    (*_op_loc(at, block, len(lowered)), "after"), "an op can depend on earlier ops only"
+                )
             lowered.append(bits)
         return lowered
 

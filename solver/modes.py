@@ -74,6 +74,13 @@ def overlay(below: int, above: int) -> int:
     return below & ~FIELDS_OF[above] | above
 
 
+@cache
 def groups_of(bits: int, groups: tuple[int, ...]) -> int:
     """All bits of the groups in which `bits` has a value."""
     return sum(group for group in groups if group & bits)
+
+
+@cache
+def write_count(bits: int, groups: tuple[int, ...]) -> int:
+    """The machine writes that it takes to set these values."""
+    return sum(bool(group & bits) for group in groups)

@@ -10,23 +10,28 @@ from typing import NamedTuple
 from solver.modes import MIXED
 from solver.search.partial_insertion import PartialInsertion
 from solver.search.prices import HARD, Prices
-from solver.search.segments import essential
+from solver.search.segments import Needs, essential
 
 
 class Arc(NamedTuple):
-    """A segment's needs, or a link. A link with a `switch` can be paid only in that shared prologue."""
+    """A segment's needs in each order that it may take, or a link.
+
+    A link with a `switch` can be paid only in that shared prologue."""
 
     source: int
     target: int
     price: float
-    needs: tuple[int, ...] = ()
+    orders: tuple[Needs, ...] = ()
     switch: tuple[object, ...] | None = None
 
 
 class OpenPoints:
     """What the partial insertion leaves undecided in one group."""
 
-    def __init__(self, partial: PartialInsertion, prices: Prices, group: int) -> None:
+    def __init__(
+        self, partial: PartialInsertion, prices: Prices, group: int, orders: dict[int, tuple[Needs, ...]]
+    ) -> None:
+        self._orders = orders
         self.group = group
         self.partial = partial
         flow = self.flow = partial.flow
@@ -91,7 +96,8 @@ class OpenPoints:
             self.segments.append(node)
             price = block_prices(segment.function)[segment.block]
             if self.partial.first[node] & group:
-                self._add_arc(Arc(start, start + 1, price, essential(flow.needs[node], group)))
+                orders = self._orders.get(node) or (essential(flow.needs[node], group),)
+                self._add_arc(Arc(start, start + 1, price, orders))
             elif choices[start + 1]:
                 add_plain(start, start + 1, price)
         self._add_sites(site_links)
@@ -114,8 +120,15 @@ class OpenPoints:
             price = self._prices.of_runs_through(function, site)
             # Two edges that are a block's only ways in share a write at its start instead.
             is_wide = len(self.flow.predecessors[self.flow.first_node[function] + site.block]) > 2
-            if price < HARD and site.zone is not None and sharing[switch] > 1 and (is_wide or site.end != site.block):
-                self._add_arc(Arc(self.end_of(source), 2 * target, price, (), switch), self._prices.of_prologue)
+            if (
+                price < HARD
+                and site.zone is not None
+                and sharing[switch] > 1
+                and (is_wide or site.end != site.block)
+            ):
+                self._add_arc(
+                    Arc(self.end_of(source), 2 * target, price, (), switch), self._prices.of_prologue
+                )
             else:
                 self._add_plain(self.end_of(source), 2 * target, price + self._prices.of_prologue)
 

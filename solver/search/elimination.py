@@ -4,6 +4,7 @@ Eliminating a variable replaces the cost tables that mention it by one table ove
 Control flow keeps those tables small. Where they would grow, the variables remain as the ILP's core.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from heapq import heapify, heappop, heappush
@@ -12,8 +13,9 @@ from math import inf, prod
 import numpy as np
 from numpy.typing import NDArray
 
-from solver.search.labelling import Coupling, Domain, Labelling, count_table
+from solver.search.labelling import Coupling, Domain, Labelling, count_table, is_short
 from solver.search.prices import HARD
+from solver.search.segments import Needs
 
 Table = NDArray[np.float64]
 Factor = tuple[tuple[int, ...], Table]  # variables in elimination order, and a table with an axis for each
@@ -64,7 +66,10 @@ class Elimination:
                 neighbours.setdefault(variable, set()).update(
                     (source, target) if switch is None else (source, target, switch)
                 )
-        weights = {v: prod(map(size_of, near)) if len(near) <= _MAX_NEIGHBOURS else inf for v, near in neighbours.items()}
+        weights = {
+            v: prod(map(size_of, near)) if len(near) <= _MAX_NEIGHBOURS else inf
+            for v, near in neighbours.items()
+        }
         heap = [(weight, variable) for variable, weight in weights.items()]
         heapify(heap)
         budget: float = _BUDGET + _BUDGET_PER_VARIABLE * len(heap)
@@ -133,7 +138,9 @@ class Elimination:
             total = np.array(costs).reshape(-1, *[1] * len(shape)) if any(costs) else None
             for variables, table in buckets.pop(variable):
                 if len(variables) <= len(shape):
-                    table = table.reshape(-1, *[sizes[other] if other in variables else 1 for other in neighbours])
+                    table = table.reshape(
+                        -1, *[sizes[other] if other in variables else 1 for other in neighbours]
+                    )
                 total = table if total is None else total + table
             assert total is not None
             self._best.append((variable, neighbours, total.argmin(0).astype(np.uint8)))
@@ -149,9 +156,11 @@ def _variables_of(coupling: Coupling) -> tuple[int, ...]:
     return (source, target) if switch is None else (source, target, switch)
 
 
-def factor_of(coupling: Coupling, domains: list[Domain], rank: list[int]) -> Factor:
-    source, target, price, needs, switch = coupling
-    counts, forbidden = (_cached_tables if len(needs) <= 8 else _tables)(needs, domains[source], domains[target])
+def factor_of(coupling: Coupling, domains: list[Domain], rank: Sequence[int]) -> Factor:
+    source, target, price, orders, switch = coupling
+    counts, forbidden = (_cached_tables if is_short(orders) else _tables)(
+        orders, domains[source], domains[target]
+    )
     table = forbidden if price == HARD else counts * price
     if switch is None:
         return ((source, target), table) if rank[source] < rank[target] else ((target, source), table.T)
@@ -160,9 +169,9 @@ def factor_of(coupling: Coupling, domains: list[Domain], rank: list[int]) -> Fac
     return tuple(variables[axis] for axis in axes), np.stack([forbidden, table], -1).transpose(axes)
 
 
-def _tables(needs: tuple[int, ...], before: Domain, after: Domain) -> tuple[Table, Table]:
+def _tables(orders: tuple[Needs, ...], before: Domain, after: Domain) -> tuple[Table, Table]:
     """An arc's writes for each pair of labels, and its costs if it can hold none."""
-    counts = np.array(count_table(needs, before, after), np.float64)
+    counts = np.array(count_table(orders, before, after), np.float64)
     return counts, np.where(counts > 0, HARD, 0.0)
 
 

@@ -23,7 +23,7 @@ class Flow:
         self,
         program: Program,
         touched: dict[Function, int],
-        ops: dict[Function, list[list[int]]],
+        functions: list[Function],
     ) -> None:
         self._program = program
         self._touched = touched
@@ -33,13 +33,14 @@ class Flow:
         self.given: dict[int, int] = {}  # where the mode comes from outside: the values that it may have
         self.chosen: dict[Function, int] = {}  # each kernel's start
         self.sites: dict[tuple[int, int], tuple[Function, Site]] = {}
+        self.ops_at_joints: dict[int, Segment] = {}  # the calls and clobbers
         self._links: list[tuple[int, int]] = []
         self._has_dead_code = False
-        self.first_node = {function: self._add_nodes(function, ops[function]) for function in ops}
-        self._entry = {function: self._add_entry(function) for function in ops}
-        self._quit = {function: self._joint(touched[function]) for function in ops if function.quits}
-        for function in ops:
-            self._add_links(function, ops[function])
+        self.first_node = {function: self._add_nodes(function) for function in functions}
+        self._entry = {function: self._add_entry(function) for function in functions}
+        self._quit = {function: self._joint(touched[function]) for function in functions if function.quits}
+        for function in functions:
+            self._add_links(function)
         self._index_links()
         if self._has_dead_code:
             self._drop_dead_code()
@@ -53,9 +54,9 @@ class Flow:
         self.fields.append(fields)
         return len(self.needs) - 1
 
-    def _add_nodes(self, function: Function, ops: list[list[int]]) -> int:
+    def _add_nodes(self, function: Function) -> int:
         """Adds a node for each of the wave graph's, in the same order."""
-        first, waves = len(self.needs), function.waves
+        first, waves, ops = len(self.needs), function.waves, function.ops
         joints = waves.size - len(ops)
         self.segments += [Segment(function, block, 0) for block in range(len(ops))]
         self.segments += [None] * joints
@@ -77,11 +78,11 @@ class Flow:
             self.given[entry] = overlay(ALL, function.convention)
         return entry
 
-    def _add_links(self, function: Function, ops: list[list[int]]) -> None:
+    def _add_links(self, function: Function) -> None:
         first, waves = self.first_node[function], function.waves
         last = [*range(first, first + waves.size)]
         if function.calls or function.clobbers:
-            for block, block_ops in enumerate(ops):
+            for block, block_ops in enumerate(function.ops):
                 if block_ops and max(block_ops) > ALL:
                     last[block] = self._split(function, block, block_ops)
         self._links += [(last[source], first + target) for source, target in waves.links]
@@ -102,6 +103,7 @@ class Flow:
                 self.needs[node].append(op & ALL)
                 continue
             at_op = self._joint(need=op & ALL)
+            self.ops_at_joints[at_op] = Segment(function, block, index)
             self._links.append((node, at_op))
             node = self._node(Segment(function, block, index + 1), [])
             if callee and callee.blocks:

@@ -6,15 +6,17 @@ include the kernels' starts, and the arcs the prologue sites.
 
 from collections import defaultdict
 from collections.abc import Iterable
-from math import inf
+from functools import reduce
+from math import inf, isfinite
+from operator import or_
 from time import monotonic
-from typing import Any
 
+import highspy
 import numpy as np
 import pulp
 
 from solver.modes import MASK, each_bit
-from solver.search.elimination import Core, Factor
+from solver.search.elimination import Core, Factor, factor_of
 from solver.search.labelling import Coupling, Labelling
 from solver.search.prices import HARD
 
@@ -22,7 +24,10 @@ from solver.search.prices import HARD
 _SCALE = 2.0**20
 _MAX_PRICE = 1e12
 
-Terms = list[tuple[Any, float]]
+# PuLP 4 builds an expression from pairs by another name than PuLP 3.
+_expression = getattr(pulp.LpAffineExpression, "from_list", pulp.LpAffineExpression)
+
+Terms = list[tuple[int, float]]  # columns and their coefficients
 
 
 def solve_core(problem: Labelling, core: Core, labels: list[int], deadline: float) -> bool:
@@ -45,27 +50,31 @@ class _Model:
     def __init__(self, problem: Labelling) -> None:
         self.problem = problem
         self.lp = pulp.LpProblem("modes", pulp.LpMinimize)
-        self.columns = 0
-        self.objective: dict[Any, float] = defaultdict(float)
-        self.picks: dict[int, list[Any]] = {}  # a binary for each label of a variable
+        self.columns: list[pulp.LpVariable] = []
+        self.objective: dict[int, float] = defaultdict(float)
+        self.picks: dict[int, list[int]] = {}  # a binary for each label of a variable
 
     def add_variable(self, variable: int) -> None:
-        costs = self.problem.costs[variable]
-        picks = self.picks[variable] = [self._column(cost) for cost in costs]
-        self._row(((pick, 1) for pick in picks), pulp.LpConstraintEQ, 1)
+        picks = self.picks[variable] = [self._column(cost) for cost in self.problem.costs[variable]]
+        self.lp.addConstraint(self._sum((pick, 1) for pick in picks) == 1)
 
     def add_coupling(self, coupling: Coupling) -> None:
         """Walks the arc: wherever a value becomes known, there is a write."""
-        source, target, price, needs, switch = coupling
+        source, target, price, orders, switch = coupling
+        if len(orders) > 1:
+            return self.add_factor(
+                factor_of(coupling, self.problem.domains, range(len(self.problem.domains)))
+            )
+        needs = orders[0] if orders else ()
         before, after = self._knowledge(source), self._knowledge(target)
-        values = each_bit(sum({*after, *(bit for need in needs for bit in each_bit(need))}))
+        values = each_bit(reduce(or_, [*after, *needs], 0))
         for need in needs:
             here = self._point(need, values)
             self._pay_for_gain(before, here, price)
             before = here
         write = self._pay_for_gain(before, after, price)
         if switch is not None:
-            self._row([(write, 1), (self.picks[switch][1], -1)], pulp.LpConstraintLE, 0)
+            self._at_most([*write, (self.picks[switch][1], -1)], 0)
 
     def add_factor(self, factor: Factor) -> None:
         """Adds a share for each entry of the table; the shares of a label add up to its binary."""
@@ -82,19 +91,22 @@ class _Model:
                     rows[axis][label].append((share, 1))
         for axis_rows in rows:
             for terms in axis_rows:
-                self._row(terms, pulp.LpConstraintEQ, 0)
+                self.lp.addConstraint(self._sum(terms) == 0)
 
     def solve(self, labels: list[int], deadline: float) -> bool:
-        scale = min(_SCALE, _MAX_PRICE / max(1.0, *self.objective.values()))
-        self.lp.setObjective(pulp.LpAffineExpression([(c, cost * scale) for c, cost in self.objective.items()]))
+        scale = min(_SCALE, _MAX_PRICE / max([1.0, *self.objective.values()]))
+        self.lp.setObjective(self._sum((column, cost * scale) for column, cost in self.objective.items()))
         if (seconds := deadline - monotonic()) <= 0:
             return False
         self.lp.solve(pulp.HiGHS(msg=False, timeLimit=seconds, gapRel=0, threads=1))
-        if self.lp.sol_status not in (pulp.LpSolutionOptimal, pulp.LpSolutionIntegerFeasible):
-            return False
-        for variable, picks in self.picks.items():
-            labels[variable] = max(range(len(picks)), key=lambda label: picks[label].value())
-        return bool(self.lp.sol_status == pulp.LpSolutionOptimal)
+        highs = self.lp.solverModel  # its status reads the same under every PuLP
+        optimal = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+        stopped = highs.getModelStatus() == highspy.HighsModelStatus.kTimeLimit
+        if optimal or (stopped and isfinite(highs.getObjectiveValue())):
+            for variable, picks in self.picks.items():
+                values = [self.columns[pick].value() for pick in picks]
+                labels[variable] = values.index(max(values))
+        return bool(optimal)
 
     def _knowledge(self, variable: int) -> dict[int, Terms]:
         """For each value, the sum that is 1 if the variable's label knows it."""
@@ -108,30 +120,32 @@ class _Model:
         """The same for the point at an op, which knows what the op needs."""
         knows: dict[int, Terms] = {value: [(self._column(), 1)] for value in values}
         for mask in MASK.values():
-            self._row([knows[value][0] for value in values if value & mask], pulp.LpConstraintLE, 1)
+            self._at_most([knows[value][0] for value in values if value & mask], 1)
         for value in each_bit(need):
-            knows[value][0][0].lowBound = 1
+            self.columns[knows[value][0][0]].lowBound = 1
         return knows
 
-    def _pay_for_gain(self, before: dict[int, Terms], after: dict[int, Terms], price: float) -> Any:
-        write = None if price == HARD else self._column(price)
+    def _pay_for_gain(self, before: dict[int, Terms], after: dict[int, Terms], price: float) -> Terms:
+        write: Terms = [] if price == HARD else [(self._column(price), 1)]
         for value, terms in after.items():
-            lost = [(column, -1.0) for column, _ in before.get(value, ())]
-            self._row([*terms, *lost, *([] if write is None else [(write, -1)])], pulp.LpConstraintLE, 0)
+            self._at_most([*terms, *[(column, -1) for column, _ in (*before.get(value, ()), *write)]], 0)
         return write
 
-    def _column(self, cost: float = 0.0, kind: str = pulp.LpInteger) -> Any:
-        self.columns += 1
-        column = self.lp.add_variable(f"x{self.columns}", 0, 1, kind)
+    def _column(self, cost: float = 0.0, kind: str = pulp.LpInteger) -> int:
+        column = len(self.columns)
+        self.columns.append(self.lp.add_variable(f"x{column}", 0, 1, kind))
         self._charge(column, cost)
         return column
 
-    def _charge(self, column: Any, cost: float) -> None:
+    def _charge(self, column: int, cost: float) -> None:
         if cost == HARD:
-            column.upBound = 0
+            self.columns[column].upBound = 0
         elif cost:
             self.objective[column] += cost
 
-    def _row(self, terms: Iterable[tuple[Any, float]], sense: int, bound: float) -> None:
-        if terms := [*terms]:
-            self.lp.addConstraint(pulp.LpConstraint(pulp.LpAffineExpression(terms), sense, rhs=bound))
+    def _at_most(self, terms: Terms, bound: float) -> None:
+        if terms:
+            self.lp.addConstraint(self._sum(terms) <= bound)
+
+    def _sum(self, terms: Iterable[tuple[int, float]]) -> pulp.LpAffineExpression:
+        return _expression([(self.columns[column], factor) for column, factor in terms])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from solver.modes import FIELDS_OF, MASK, each_bit
 from solver.search.contraction import OpenPoints
 from solver.search.prices import HARD
-from solver.search.segments import write_counts
+from solver.search.segments import Needs, write_counts
 
 Domain = tuple[int, ...]
 SWITCH: Domain = (0, 1)  # whether a shared prologue exists
@@ -21,7 +21,7 @@ class Coupling(NamedTuple):
     source: int
     target: int
     price: float
-    needs: tuple[int, ...]
+    orders: tuple[Needs, ...]
     switch: int | None
 
 
@@ -49,29 +49,31 @@ class Labelling:
 
 def labelling_of(points: OpenPoints, prologue_price: float) -> Labelling:
     representative = points.representative
-    arcs = [(representative(source), representative(target), *rest) for source, target, *rest in points.arcs]
+    arcs = [(representative(arc[0]), representative(arc[1]), arc[2], arc[3], arc[4]) for arc in points.arcs]
     floor, ceiling = _bounds(points, [(arc[0], arc[1]) for arc in arcs if arc[2] == HARD])
     problem = Labelling()
     variable_at, domains = problem.variable_at, problem.domains
     for point in dict.fromkeys([*floor, *ceiling, *[point for arc in arcs for point in arc[:2]]]):
         model = points.model(point)
         choices = points.choices[model] & ceiling.get(point, -1)
-        variable_at[point] = problem.add_variable(_domain(points.settled(model) | floor.get(point, 0), choices))
+        variable_at[point] = problem.add_variable(
+            _domain(points.settled(model) | floor.get(point, 0), choices)
+        )
     switches: dict[object, int] = {}
-    for source_point, target_point, price, needs, switch in arcs:
+    for source_point, target_point, price, orders, switch in arcs:
         source, target = variable_at[source_point], variable_at[target_point]
         if source == target:
-            problem.charge(source, _loop_counts(needs, domains[source]), price)
+            problem.charge(source, _loop_counts(orders, domains[source]), price)
         elif switch:
             if switch not in switches:
                 switches[switch] = problem.add_variable(SWITCH)
                 problem.charge(switches[switch], SWITCH, prologue_price)
-            problem.couplings.append(Coupling(source, target, price, needs, switches[switch]))
-        elif separate := _separate_counts(needs, domains[source], domains[target]):
+            problem.couplings.append(Coupling(source, target, price, orders, switches[switch]))
+        elif separate := _separate_counts(orders, domains[source], domains[target]):
             problem.charge(source, separate[0], price)
             problem.charge(target, separate[1], price)
         else:
-            problem.couplings.append(Coupling(source, target, price, needs, None))
+            problem.couplings.append(Coupling(source, target, price, orders, None))
     return problem
 
 
@@ -108,29 +110,35 @@ def _bounds(points: OpenPoints, hard: list[tuple[int, int]]) -> tuple[dict[int, 
 def _domain(known: int, choices: int) -> Domain:
     """Every mode that knows `known`, and in each other field one of `choices` or nothing."""
     choices &= ~FIELDS_OF[known]
-    return tuple(known + sum(picks) for picks in product(*([0, *each_bit(choices & m)] for m in MASK.values())))
+    return tuple(
+        known + sum(picks) for picks in product(*([0, *each_bit(choices & m)] for m in MASK.values()))
+    )
 
 
-def count_table(needs: tuple[int, ...], before: Domain, after: Domain) -> list[list[int]]:
-    return [write_counts(needs, mode, after) for mode in before]
+def is_short(orders: tuple[Needs, ...]) -> bool:
+    """Worth caching. Long runs of needs rarely repeat, and a service must not keep them."""
+    return sum(map(len, orders)) <= 12
 
 
-def _loop_counts(needs: tuple[int, ...], domain: Domain) -> tuple[int, ...]:
-    return _above_least([write_counts(needs, mode, (mode,))[0] for mode in domain]) if needs else ()
+def count_table(orders: tuple[Needs, ...], before: Domain, after: Domain) -> list[list[int]]:
+    return [write_counts(orders, mode, after) for mode in before]
+
+
+def _loop_counts(orders: tuple[Needs, ...], domain: Domain) -> tuple[int, ...]:
+    return _above_least([write_counts(orders, mode, (mode,))[0] for mode in domain]) if orders else ()
 
 
 def _separate_counts(
-    needs: tuple[int, ...], before: Domain, after: Domain
+    orders: tuple[Needs, ...], before: Domain, after: Domain
 ) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
     """An arc's writes as a sum of one count for each end, if they are such a sum."""
-    # Long runs of needs rarely repeat, and a service must not keep them.
-    return (_cached_separation if len(needs) <= 8 else _separation)(needs, before, after)
+    return (_cached_separation if is_short(orders) else _separation)(orders, before, after)
 
 
 def _separation(
-    needs: tuple[int, ...], before: Domain, after: Domain
+    orders: tuple[Needs, ...], before: Domain, after: Domain
 ) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
-    rows = (write_counts(needs, mode, after) for mode in before)
+    rows = (write_counts(orders, mode, after) for mode in before)
     first = next(rows)
     shifts = [0]
     for row in rows:

@@ -3,12 +3,17 @@
 The four fields are independent here, so one pass over bit sets serves them all.
 """
 
-from solver.modes import ALL, FIELDS_OF, MIXED, overlay
-from solver.program import Function, Program
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+
+from solver.modes import ALL, FIELDS_OF, MIXED
+from solver.program import Function
 from solver.search.flow import Flow
+from solver.search.orders import Order
 
 
-def uncontested_values(program: Program, functions: list[Function], touched: dict[Function, int]) -> int | None:
+def uncontested_values(functions: list[Function], touched: dict[Function, int]) -> int | None:
     """The values that a component needs, if its kernels can simply start in them. Most real ones can."""
     needed = pinned = unknown = 0
     for function in functions:
@@ -31,9 +36,13 @@ class PartialInsertion:
     plan has that value there at no cost. Where a field is wanted but not settled, it is *open*.
     """
 
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, flow: Flow, orders: dict[int, list[Order]]) -> None:
         self.flow = flow
         self._summarise_nodes()
+        for node, candidates in orders.items():
+            ends = [_ends(needs) for order in candidates for needs in order.needs]
+            self.first[node] = reduce(or_, [first for first, _, _ in ends])
+            self.last[node] = reduce(or_, [last for _, last, _ in ends])
         self._propagate_wanted()
         # A plan may bring about any value that is wanted, so those count among the possible ones.
         self.possible_in, self.possible_out = self.propagate_possible(self.wanted_in, self.wanted_out)
@@ -46,12 +55,7 @@ class PartialInsertion:
         self.passes = [*self.flow.fields]  # the fields that it carries and does not need
         for node, needs in enumerate(self.flow.needs):
             if needs:
-                first = last = every = 0
-                for need in needs:
-                    if need & ~last:
-                        first |= need & ~FIELDS_OF[first]
-                        last = overlay(last, need)
-                        every |= need
+                first, last, every = (needs[0],) * 3 if len(needs) == 1 else _ends(needs)
                 self.first[node], self.last[node], self.clashes[node] = first, last, MIXED[every]
                 self.passes[node] &= ~FIELDS_OF[every]
 
@@ -89,3 +93,14 @@ class PartialInsertion:
                         possible_out[target] |= new
                         pending.append(target)
         return possible_in, possible_out
+
+
+def _ends(needs: Sequence[int]) -> tuple[int, int, int]:
+    """The first value that is needed in each field, the last, and all."""
+    first = last = every = 0
+    for need in needs:
+        if need & ~last:
+            first |= need & ~FIELDS_OF[first]
+            last = last & ~FIELDS_OF[need] | need
+            every |= need
+    return first, last, every

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from solver.program import Function
 from solver.search.contraction import OpenPoints
+from solver.search.flow import Segment
+from solver.search.orders import Order
 from solver.search.segments import place_writes
 
 
@@ -30,20 +32,30 @@ class Resolution:
         # By function, block and zone: the values to write on the edges from each set of sources.
         self._on_edges: dict[tuple[Function, int, object], dict[tuple[int, ...], int]] = defaultdict(dict)
 
-    def add(self, points: OpenPoints, known: Callable[[int], int]) -> None:
+    def add(self, points: OpenPoints, known: Callable[[int], int], orders: dict[int, Order]) -> None:
         flow, group = points.flow, points.group
         for kernel, start in flow.chosen.items():
             self._changes[kernel].initial |= known(2 * start)
         for node in points.segments:
             segment = flow.segments[node]
             assert segment
-            for place, values in place_writes(flow.needs[node], group, known(2 * node), known(2 * node + 1)):
+            needs = flow.needs[node]
+            if node in orders and (ops := orders[node].ops):
+                needs = [*map(needs.__getitem__, ops)]
+            for place, values in place_writes(needs, group, known(2 * node), known(2 * node + 1)):
                 self._changes[segment.function].write(segment.block, segment.start + place, values)
         for source, target in points.sites:
             if (values := known(2 * target)) & ~known(points.end_of(source)):
                 function, site = flow.sites[source, target]
                 edges = self._on_edges[function, site.block, site.sources if site.zone is None else site.zone]
                 edges[site.sources] = edges.get(site.sources, 0) | values
+
+    def reorder(self, segment: Segment, ops: list[int]) -> None:
+        function, block, start = segment
+        orders = self._changes[function].orders
+        if block not in orders:
+            orders[block] = [*range(len(function.ops[block]))]
+        orders[block][start : start + len(ops)] = [start + op for op in ops]
 
     def changes(self) -> dict[Function, Changes]:
         for (function, block, _), edges in self._on_edges.items():

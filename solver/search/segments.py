@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 from solver.modes import MIXED
 
+Needs = tuple[int, ...]
+
 
 def place_writes(needs: Sequence[int], group: int, before: int, after: int) -> list[tuple[int, int]]:
     """Each write's place and the values that it must set, so that the run also ends knowing `after`."""
@@ -25,7 +27,7 @@ def place_writes(needs: Sequence[int], group: int, before: int, after: int) -> l
     return writes
 
 
-def essential(needs: Sequence[int], group: int) -> tuple[int, ...]:
+def essential(needs: Sequence[int], group: int) -> Needs:
     """The needs that decide the number of writes: none is implied by its neighbour."""
     kept = [0]
     for need in needs:
@@ -37,9 +39,16 @@ def essential(needs: Sequence[int], group: int) -> tuple[int, ...]:
     return tuple(kept) if kept[0] else ()
 
 
-def write_counts(needs: Sequence[int], before: int, afters: Sequence[int]) -> list[int]:
-    """What `place_writes` would cost for each of `afters`."""
-    writes = place_writes(needs, -1, before, 0)
+def fewest_writes(needs: Needs) -> int:
+    """The writes of a run that may start in any mode."""
+    return max(len(place_writes(needs, -1, 0, 0)) - 1, 0)
+
+
+def write_counts(orders: Sequence[Needs], before: int, afters: Sequence[int]) -> list[int]:
+    """What `place_writes` would cost for each of `afters`, in the best of the orders."""
+    if len(orders) > 1:
+        return [*map(min, *[write_counts((needs,), before, afters) for needs in orders])]
+    writes = place_writes(orders[0], -1, before, 0) if orders else ()
     if not writes:
         return [bool(after & ~before) for after in afters]
     last = writes[-1][1]

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from time import monotonic
 
+from solver.cfg.waves import Site
+from solver.modes import write_count
 from solver.program import Function, Program
 from solver.search.contraction import OpenPoints
 from solver.search.flow import Flow
 from solver.search.labelling import Labelling, labelling_of
+from solver.search.orders import Choice, Orders
 from solver.search.partial_insertion import PartialInsertion
 from solver.search.prices import Prices
 from solver.search.resolve import Changes, Resolution
@@ -21,15 +24,49 @@ class Search:
         self.seconds_left = program.time_limit
         self.finished = True
 
-    def cheapest(self, ops: dict[Function, list[list[int]]], prices: Prices) -> dict[Function, Changes]:
-        """The cheapest plan for the functions of one component, with their ops in this order."""
-        partial = PartialInsertion(Flow(self.program, self.touched, ops))
-        resolution = Resolution([*ops])
-        for group in self.program.groups:
-            points = OpenPoints(partial, prices, group)
+    def cheapest(self, functions: list[Function]) -> dict[Function, Changes]:
+        """The cheapest plan for the functions of one component."""
+        flow = Flow(self.program, self.touched, functions)
+        orders = Orders(self.program, flow)
+        partial = PartialInsertion(flow, orders.candidates)
+        prices = Prices(self.program.objective, functions)
+        changes = self._solve(partial, prices, Choice(orders, cautious=False))
+        if orders.may_lose_to_given():
+            cautious = self._solve(partial, prices, Choice(orders, cautious=True))
+            return min(cautious, changes, key=lambda plan: self._price_of(plan, prices))
+        return changes
+
+    def _solve(self, partial: PartialInsertion, prices: Prices, choice: Choice) -> dict[Function, Changes]:
+        solved = []
+        for index, group in enumerate(self.program.groups):
+            offered = {
+                node: tuple(dict.fromkeys(order.needs[index] for order in choice.offered(node, index)))
+                for node in choice.current
+            }
+            points = OpenPoints(partial, prices, group, offered)
             problem = labelling_of(points, prices.of_prologue)
-            resolution.add(points, _knowledge(points, problem, self._best_labels(problem)))
+            known = _knowledge(points, problem, self._best_labels(problem))
+            for node in offered:
+                choice.choose(node, index, known(2 * node), known(2 * node + 1))
+            solved.append((points, known))
+        resolution = Resolution([*partial.flow.first_node])
+        for node, order in choice.current.items():
+            if order.ops and (segment := partial.flow.segments[node]):
+                resolution.reorder(segment, order.ops)
+        for points, known in solved:
+            resolution.add(points, known, choice.current)
         return resolution.changes()
+
+    def _price_of(self, plan: dict[Function, Changes], prices: Prices) -> float:
+        groups = self.program.groups
+        total = 0.0
+        for function, changes in plan.items():
+            for (block, _), values in changes.writes.items():
+                total += write_count(values, groups) * prices.of_blocks(function)[block]
+            for (block, sources), values in changes.prologues.items():
+                runs = prices.of_runs_through(function, Site(block, block, block, sources, None))
+                total += write_count(values, groups) * (runs + prices.per_write) + prices.per_prologue
+        return total
 
     def _best_labels(self, problem: Labelling) -> list[int]:
         labels = [costs.index(min(costs)) for costs in problem.costs]

@@ -1,0 +1,170 @@
+"""Follows one field from point to point, to show where a value comes from and what needs it."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from schemas.explanation import DemandKind, Step
+from solver.modes import ALL, FIELDS_OF, WIDTH
+from solver.program import Function
+from solver.verify.states import States, outside_values
+
+Kind = DemandKind | Literal["pass", "write"]
+
+# How a link is taken: by a thread, by a diverged wave, into a callee, or out of one.
+_EDGE, _WAVE, _CALL, _RETURN = range(4)
+
+
+class Point(NamedTuple):
+    """Something that `gives` values, or `needs` them, or only lets some fields pass."""
+
+    function: Function
+    block: int | None
+    kind: Kind = "pass"
+    step: int | None = None
+    gives: int = 0
+    needs: int = 0
+    passes: int = ALL
+
+
+Ends = Callable[[Point], object]
+Links = list[list[tuple[int, int]]]
+
+
+class Trails:
+    """The points of all code that is reached. A search into a callee stays there, so every path is real."""
+
+    def __init__(self, states: States) -> None:
+        self.states = states
+        self.points: list[Point] = []
+        self.at_step: dict[tuple[Function, int, int], int] = {}
+        self.values_before: dict[int, int] = {}  # of each write
+        self._forward: Links = []
+        self._backward: Links = []
+        self._only_in_waves: set[tuple[int, int]] = set()
+        self._first = {function: self._add_nodes(function) for function in states.of}
+        for function in states.of:
+            self._add_links(function)
+
+    def returned(self, function: Function) -> int:
+        return self._first[function] + self.states.of[function].graph.returned
+
+    def upstream(self, start: int, field: int, ends: Ends, waves: bool) -> Iterator[list[int]]:
+        """Paths to `start` from each point at which `ends` stops the search, the shortest first."""
+        return self._search(start, field, ends, waves, self._backward, _RETURN)
+
+    def downstream(self, start: int, field: int, ends: Ends, waves: bool) -> Iterator[list[int]]:
+        return (path[::-1] for path in self._search(start, field, ends, waves, self._forward, _CALL))
+
+    def steps(self, path: list[int]) -> list[Step]:
+        """The blocks of the module that a path passes."""
+        steps: list[Step] = []
+        in_wave = False
+        for link in zip([-1, *path], path, strict=False):
+            in_wave |= link in self._only_in_waves
+            function, block = self.points[link[1]][:2]
+            if block is None:
+                continue
+            name = self.states.of[function].applied.block_id(block)
+            if in_wave:
+                steps.append(Step(function=function.name, block=name, wave=True))
+            elif not steps or (steps[-1]["function"], steps[-1]["block"]) != (function.name, name):
+                steps.append(Step(function=function.name, block=name))
+            in_wave = False
+        return steps
+
+    def _search(
+        self, start: int, field: int, ends: Ends, waves: bool, links: Links, descent: int
+    ) -> Iterator[list[int]]:
+        came_from: dict[tuple[int, bool], tuple[int, bool] | None] = {}
+        pending = [(start, False)]  # a point, and whether the search has descended into a callee
+        for here in pending:
+            for other, how in links[here[0]]:
+                if (how == _WAVE and not waves) or (here[1] and how >= _CALL and how != descent):
+                    continue
+                there = (other, here[1] or how == descent)
+                if there in came_from:
+                    continue
+                came_from[there] = None if here is pending[0] else here
+                point = self.points[other]
+                if ends(point):
+                    path, at = [other], came_from[there]
+                    while at:
+                        path.append(at[0])
+                        at = came_from[at]
+                    yield [*path, start]
+                elif point.passes & field:
+                    pending.append(there)
+
+    def _add(self, point: Point) -> int:
+        self.points.append(point)
+        self._forward.append([])
+        self._backward.append([])
+        return len(self.points) - 1
+
+    def _link(self, source: int, target: int, how: int = _EDGE) -> int:
+        if how == _WAVE:
+            self._only_in_waves.add((source, target))
+        self._forward[source].append((target, how))
+        self._backward[target].append((source, how))
+        return target
+
+    def _add_nodes(self, function: Function) -> int:
+        own, first = self.states.of[function], len(self.points)
+        returned = own.graph.returned
+        for node in range(len(own.graph.successors)):
+            self._add(Point(function, node if node < returned else None))
+        if function.convention:
+            self.points[first + returned] = Point(function, None, "convention", needs=function.convention)
+        if values := outside_values(own.applied):
+            kind: Kind = "initial" if function.is_kernel else "entry"
+            self._link(self._add(Point(function, 0, kind, gives=values, passes=0)), first)
+        return first
+
+    def _add_links(self, function: Function) -> None:
+        own, first = self.states.of[function], self._first[function]
+        graph, exits = own.graph, set(function.exits)
+        for node, targets in enumerate(graph.successors):
+            if not own.values_at(node):
+                continue
+            last, edges = first + node, []
+            if node < graph.returned:
+                last = self._add_steps(function, node)
+                edges = own.applied.successors[node] or [graph.quit if node in exits else graph.returned]
+            for target in edges:
+                self._link(last, first + target)
+            for target in sorted({*targets}.difference(edges)):
+                self._link(last, first + target, _WAVE)
+
+    def _add_steps(self, function: Function, block: int) -> int:
+        last = self._first[function] + block
+        for index, (step, values) in enumerate(self.states.walk(function, block)):
+            if step > 0:
+                last = self._link(last, self._add(Point(function, block, "need", index, needs=step & ALL)))
+            elif step < 0:
+                point = Point(function, block, "write", index, gives=~step, passes=ALL & ~FIELDS_OF[~step])
+                last = self._link(last, self._add(point))
+                self.values_before[last] = values
+            self.at_step[function, block, index] = last
+            if step > ALL:
+                callee = self.states.program.callee(step)
+                if callee and callee.blocks:
+                    last = self._add_call(last, function, block, callee)
+                elif left := self.states.effect(step) & ALL:
+                    last = self._link(
+                        last, self._add(Point(function, block, "clobber", index, left, passes=0))
+                    )
+        return last
+
+    def _add_call(self, call: int, caller: Function, block: int, callee: Function) -> int:
+        called, first = self.states.of[callee], self._first[callee]
+        self._link(call, first, _CALL)
+
+        def come_back(node: int, effect: int) -> int:
+            bypass = self._link(call, self._add(Point(caller, None, passes=effect >> WIDTH)))
+            after = self._link(bypass, self._add(Point(caller, block)))
+            return self._link(first + node, after, _RETURN)
+
+        if callee.quits:
+            stray = self._first[caller] + self.states.of[caller].graph.strays[block]
+            self._link(come_back(called.graph.quit, called.quit), stray, _WAVE)
+        return come_back(called.graph.returned, called.returned)
