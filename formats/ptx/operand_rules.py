@@ -1,18 +1,16 @@
 """When an f32 instruction's operands make a field needless: no result bit can then depend on it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from formats.ptx.requirements import Opcode
 from formats.ptx.value_ranges import LARGEST, SMALLEST, SMALLEST_NORMAL, Range
-from formats.ptx.value_rules import ARITHMETIC, exact_range
+from formats.ptx.value_rules import ARITHMETIC, Sources, converts_integer, exact_range
 from schemas.mode import FieldName
-
-Sources = Sequence[Range]
 
 
 class Rule(NamedTuple):
-    """`field` is needless for the instructions in `names` if `holds` is true of their f32 sources."""
+    """`field` is needless for the instructions in `names` if `holds` is true of their sources."""
 
     title: str
     names: str
@@ -61,7 +59,7 @@ def _absorbs(addend: Range, bound: float) -> bool:
 
 def _is_exact(opcode: Opcode, sources: Sources) -> bool:
     # A dropped denormal field leaves open whether a source is flushed, so both must be exact.
-    exact = exact_range(opcode.name, [source.union(source.flushed()) for source in sources])
+    exact = exact_range(opcode.name, tuple(source.union(source.flushed()) for source in sources))
     # A sum that cancels is -0 when rounding down, and +0 otherwise.
     return exact.fits_f32() and (opcode.name == "mul" or not exact.has_zero)
 
@@ -136,3 +134,20 @@ RULES = (
         "The exact result is an f32 value. A sum must never be zero, whose sign depends on the rounding.",
     ),
 )
+
+EXACT_INTEGER = Rule(
+    "exact integer",
+    "cvt",
+    "rounding_f32",
+    lambda _, sources: sources[0].fits_f32(),
+    "Masks and shifts leave the integer source at most 24 significant bits.",
+)
+
+
+def rules_for(opcode: Opcode) -> tuple[Rule, ...]:
+    if converts_integer(opcode):
+        return (EXACT_INTEGER,)
+    # IEEE `sqrt` refines its estimate with residuals that may be denormal when its source is not.
+    if opcode.types[-1:] != ("f32",) or (opcode.name == "sqrt" and "approx" not in opcode.modifiers):
+        return ()
+    return tuple(rule for rule in RULES if opcode.name in rule.names.split())

@@ -25,7 +25,7 @@ CLASSES = {
     "INT": "u8/u16/u32/u64/s8/s16/s32/s64",
     "ANY": "f16/f16x2/bf16/bf16x2/f32/f64/u16/u32/u64/s16/s32/s64/b16/b32/b64",
     "SHARED": "shared/shared::cta/shared::cluster",
-    "ATOMIC": "atom/red/multimem/cp",
+    "ATOMIC": "atom/red/multimem/cp/fabric",
 }
 
 BY_FTZ = "by .ftz"  # flush with .ftz, preserve without
@@ -140,7 +140,7 @@ APPROXIMATIONS = (
     ),
     Row(
         "early approximation",
-        "sin/cos/div{.ftz}.f32",
+        "sin/cos{.ftz}.f32 div{.ftz}{.sat}.f32",
         _step(_FLUSH32, _ROUND32),
         "Before ISA 1.4, no modifier means `.approx.ftz`.",
     ),
@@ -293,7 +293,7 @@ CONVERSIONS = (
     ),
     Row(
         "other conversion",
-        "cvt{.RND}{.ftz}{.sat}.f16.f32/bf16 cvt{.RND}{.ftz}{.sat}.f32/bf16.f64 cvt{.RND}.bf16.f16 "
+        "cvt{.RND}{.ftz}{.sat}{.pzo}.f16.f32/bf16 cvt{.RND}{.ftz}{.sat}.f32/bf16.f64 cvt{.RND}.bf16.f16 "
         "cvt.RND{.satfinite}{.relu}{.pzo}{.SCALED}.TINY/SCALE.f32/f16x2/bf16x2 "
         "cvt.rn{.satfinite}{.relu}{.SCALED}.f16x2/bf16x2.TINY/SCALE",
         _step(_FTZ32, _KEEP16, _ROUND),
@@ -310,7 +310,7 @@ MEMORY = (
     ),
     Row(
         "f32 atomic sum in global memory",
-        "atom/red.add.global{.*}.f32 atom/red.add.v2/v4{.*}.f32 multimem/cp.add{.*}.f32",
+        "atom/red.add.global{.*}.f32 atom/red.add.v2/v4{.*}.f32 multimem/cp/fabric.add{.*}.f32",
         _step(_FLUSH32, _ROUND32),
         "PTX flushes there. Chips without the instruction run `v_add_f32` in a compare-and-swap loop.",
     ),
@@ -319,6 +319,12 @@ MEMORY = (
         "atom/red.add{.*}.f32",
         _step(_FLUSH32, _ROUND32) + _step(_KEEP32, _ROUND32),
         "Lanes with a global address go first, then those with a shared one.",
+    ),
+    Row(
+        "f32 atomic minimum and maximum",
+        "atom/red.min/max{.*}.f32",
+        _step(_KEEP32),
+        "Only early ISAs name them. A comparison, which rounds nothing.",
     ),
     Row(
         "f16 and f64 atomic",

@@ -10,7 +10,8 @@ from schemas.mode import Mode, Rounding
 ROUNDINGS: dict[str, Rounding] = {"rn": "nearest", "rz": "zero", "rm": "down", "rp": "up"}
 
 # Wider than the types that exist, so that a misspelt or future one is refused rather than overlooked.
-_FLOAT_TYPE = re.compile(r"(?:[bt]?f|fp|u?e\d+m|s\d+f)\d+\w*", re.IGNORECASE)
+# `.f4e` is a byte order of `prmt`.
+_FLOAT_TYPE = re.compile(r"(?!f4e$)(?:[bt]?f|fp|u?e\d+m|s\d+f)\d+\w*", re.IGNORECASE)
 _OTHER_TYPE = re.compile(r"[usb]\d+(?:x\d)?|pred")
 _FLOAT_MODIFIER = re.compile(r"r[nzmp]i?|rna|rs|(?:no)?ftz|approx")
 _FLOAT_NAME = re.compile(r"fma|rcp|r?sqrt|sin|cos|tanh|ex2|lg2|testp|copysign")

@@ -13,7 +13,14 @@ from typing import Generic, NamedTuple, TypeVar
 from formats.ptx.reaching import Reaching, Site
 from formats.ptx.requirements import Opcode, parse
 from formats.ptx.value_ranges import ANY, LARGEST, Range, constant, encoded
-from formats.ptx.value_rules import integers, result_range
+from formats.ptx.value_rules import (
+    Sources,
+    converts_integer,
+    depends_on_sources,
+    integers,
+    operand_counts,
+    result_range,
+)
 
 MAX_DEPTH = 32
 _WORD, _FRACTION = 0xFFFFFFFF, 0x007FFFFF
@@ -85,9 +92,14 @@ class Values:
         self._ranges = _Walk(reaching, ANY, self._range_of_result, Range.union)
         self._bits = _Walk(reaching, Bits(), self._bits_of_result, Bits.union)
 
-    def sources(self, site: Site) -> list[Range]:
-        """The instruction's source operands, read as f32."""
-        return [self.range(operand, site) for operand in site.operands[1:]]
+    def sources(self, site: Site) -> Sources:
+        """The values that the instruction reads; none if it has more operands or fewer than is usual."""
+        count, total = operand_counts(site.opcode)
+        if len(site.operands) != total:
+            return ()
+        if count == 1 and converts_integer(parse(site.opcode)):
+            return (self._converted_integer(site),)
+        return tuple([self.range(operand, site) for operand in site.operands[1 : 1 + count]])
 
     def range(self, operand: str, use: Site) -> Range:
         if operand[:1] in _LITERAL_START:
@@ -100,10 +112,10 @@ class Values:
             return Bits() if word is None else Bits(word, word)
         return self._bits.at(operand, use)
 
-    def converted_integer(self, site: Site) -> Range:
+    def _converted_integer(self, site: Site) -> Range:
         """The exact values of the integer that a `cvt` reads."""
         source_type = parse(site.opcode).types[-1]
-        if source_type not in ("u32", "s32") or len(site.operands) != 2:
+        if source_type not in ("u32", "s32"):
             return integers(source_type)
         possible = self.bits(site.operands[1], site).possible
         low, high = (-(2**31), 2**31) if source_type == "s32" and possible >> 31 else (0, possible)
@@ -119,10 +131,7 @@ class Values:
                 return self._selected(site)
             if opcode.types != ("f32",):
                 return self._significand(site) or self._bits_of_result(site).as_f32()
-        if opcode.name == "cvt" and opcode.types[:1] == ("f32",) and opcode.types[-1][0] in "su":
-            exact = self.converted_integer(site).rounded()
-            return exact.saturated() if "sat" in opcode.modifiers else exact
-        return result_range(opcode, lambda: self.sources(site))
+        return result_range(opcode, self.sources(site) if depends_on_sources(opcode) else ())
 
     def _selected(self, site: Site) -> Range:
         """`selp`, where each arm knows the outcome of the comparison that chose it."""

@@ -1,21 +1,25 @@
 """The range of each f32 instruction's result, from the ranges of its sources."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import lru_cache
 
-from formats.ptx.requirements import Opcode
+from formats.ptx.requirements import Opcode, parse
 from formats.ptx.value_ranges import ANY, SIGNIFICAND_BITS, Range
+
+Sources = tuple[Range, ...]
 
 # How many sources each instruction that rounds an exact sum or product has.
 ARITHMETIC = {"add": 2, "sub": 2, "mul": 2, "fma": 3, "mad": 3}
 
+_SOURCE_COUNTS = {**ARITHMETIC, "setp": 2, "set": 2, "min": 2, "max": 2, "copysign": 2}
 _WHOLE_ROUNDINGS = frozenset(("rni", "rzi", "rmi", "rpi"))
 _FROM_F16 = Range(-math.inf, math.inf, 2.0**-24, 2.0**-24)
 # Nothing is known of these results, except that `.ftz` flushes them.
 _OPAQUE = frozenset(("div", "rcp", "sqrt", "rsqrt", "sin", "cos", "lg2", "ex2", "cvt"))
 
 
-def exact_range(name: str, sources: Sequence[Range]) -> Range:
+def exact_range(name: str, sources: Sources) -> Range:
     """The result of one of `ARITHMETIC`, before it is rounded."""
     if name == "add":
         return sources[0].plus(sources[1])
@@ -31,18 +35,33 @@ def integers(type_name: str) -> Range:
     return Range(-size if type_name[0] == "s" else 0.0, size, 1.0, 1.0, True, False)
 
 
-def result_range(opcode: Opcode, read_sources: Callable[[], list[Range]]) -> Range:
-    """Sources are read only if the result depends on them."""
+def converts_integer(opcode: Opcode) -> bool:
+    return opcode.name == "cvt" and opcode.types[:1] == ("f32",) and opcode.types[-1][0] in "su"
+
+
+@lru_cache(maxsize=4096)
+def operand_counts(text: str) -> tuple[int, int]:
+    """The numbers of sources and of all operands that the rules expect. A test may end in a predicate."""
+    opcode = parse(text)
+    sources = _SOURCE_COUNTS.get(opcode.name, 1)
+    return sources, 1 + sources + bool(opcode.modifiers & {"and", "or", "xor"})
+
+
+def depends_on_sources(opcode: Opcode) -> bool:
+    return converts_integer(opcode) or (opcode.name in _RULES and set(opcode.types) == {"f32"})
+
+
+@lru_cache(maxsize=16384)
+def result_range(opcode: Opcode, sources: Sources) -> Range:
+    """Without sources, what holds for any."""
     flushes = "ftz" in opcode.modifiers
-    if opcode[::2] == ("cvt", ("f32", "f16")):
+    if sources and converts_integer(opcode):
+        result = sources[0].rounded()
+    elif sources:
+        result = _RULES[opcode.name](opcode, tuple(each.flushed() if flushes else each for each in sources))
+    elif opcode.name == "cvt" and opcode.types == ("f32", "f16"):
         result = _FROM_F16
-    elif opcode.types[:1] != ("f32",):
-        return ANY
-    elif opcode.name in _RULES and set(opcode.types) == {"f32"}:
-        sources = [source.flushed() if flushes else source for source in read_sources()]
-        count, rule = _RULES[opcode.name]
-        result = rule(opcode, sources) if len(sources) == count else ANY
-    elif opcode.name in _OPAQUE:
+    elif opcode.name in _OPAQUE and opcode.types[:1] == ("f32",):
         result = ANY
     else:
         return ANY
@@ -50,11 +69,11 @@ def result_range(opcode: Opcode, read_sources: Callable[[], list[Range]]) -> Ran
     return result.saturated() if "sat" in opcode.modifiers else result
 
 
-def _arithmetic(opcode: Opcode, sources: list[Range]) -> Range:
+def _arithmetic(opcode: Opcode, sources: Sources) -> Range:
     return exact_range(opcode.name, sources).rounded()
 
 
-def _extreme(opcode: Opcode, sources: list[Range]) -> Range:
+def _extreme(opcode: Opcode, sources: Sources) -> Range:
     if "abs" in opcode.modifiers:
         either = sources[0].union(sources[1])
         return either.union(either.negated())
@@ -69,7 +88,7 @@ def _maximum(a: Range, b: Range) -> Range:
     return a.union(b).within(floor, math.inf)
 
 
-def _converted(opcode: Opcode, sources: list[Range]) -> Range:
+def _converted(opcode: Opcode, sources: Sources) -> Range:
     (source,) = sources
     if not opcode.modifiers & _WHOLE_ROUNDINGS:
         return source
@@ -77,16 +96,16 @@ def _converted(opcode: Opcode, sources: list[Range]) -> Range:
     return Range(float(low), float(high), 1.0, 1.0, True, source.has_nan)
 
 
-def _either_sign(_: Opcode, sources: list[Range]) -> Range:
+def _either_sign(_: Opcode, sources: Sources) -> Range:
     return sources[1].union(sources[1].negated())
 
 
-_RULES: dict[str, tuple[int, Callable[[Opcode, list[Range]], Range]]] = {
-    **{name: (count, _arithmetic) for name, count in ARITHMETIC.items()},
-    "abs": (1, lambda _, sources: sources[0].absolute()),
-    "neg": (1, lambda _, sources: sources[0].negated()),
-    "copysign": (2, _either_sign),
-    "min": (2, _extreme),
-    "max": (2, _extreme),
-    "cvt": (1, _converted),
+_RULES: dict[str, Callable[[Opcode, Sources], Range]] = {
+    **dict.fromkeys(ARITHMETIC, _arithmetic),
+    "abs": lambda _, sources: sources[0].absolute(),
+    "neg": lambda _, sources: sources[0].negated(),
+    "copysign": _either_sign,
+    "min": _extreme,
+    "max": _extreme,
+    "cvt": _converted,
 }
