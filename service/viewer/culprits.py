@@ -35,7 +35,6 @@ class _Kind(NamedTuple):
 
 class _Charge(NamedTuple):
     function: int
-    number: int
     site: Site
     demand: Demand
     served: bool
@@ -44,11 +43,11 @@ class _Charge(NamedTuple):
 def rank_culprits(listing: Listing) -> list[dict[str, object]]:
     charges: dict[_Kind, list[_Charge]] = defaultdict(list)
     for owner, function in enumerate(listing.functions):
-        for number, site in enumerate(function.sites):
+        for site in function.sites:
             if cause := site.cause:
                 for demand, served in (cause["need"], True), (cause["clash"], False):
                     kind = _Kind(label(demand), cause["field"], demand.get("value"))
-                    charges[kind].append(_Charge(owner, number, site, demand, served))
+                    charges[kind].append(_Charge(owner, site, demand, served))
     ranked = nlargest(MOST_CULPRITS, charges, key=lambda kind: (_executed(charges[kind]), len(charges[kind])))
     return [_culprit(kind, charges[kind]) for kind in ranked]
 
@@ -78,7 +77,7 @@ def _culprit(kind: _Kind, charges: list[_Charge]) -> dict[str, object]:
         "places": [
             {
                 "function": charge.function,
-                "site": charge.number,
+                "site": charge.site.number,
                 "executed": charge.site.executed,
                 "text": charge.demand.get("note") or f"block {charge.demand['block']}",
                 "served": charge.served,

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from schemas.mode import FIELDS, FieldName, Mode
-from schemas.module import Module, Op
+from schemas.module import Module
 from schemas.plan import Plan
-from service.viewer.listing import Block, Function, Site, make_listing
+from service.viewer.listing import Block, Function, Listing, Op, Site
+from solver.modes import decode
 
 _COLOURS = {
     "nearest": "#dbe9fb",
@@ -30,29 +31,30 @@ def render_dot(module: Module, plan: Plan) -> str:
         '  node [fontname="Courier", fontsize=10, shape=plain];',
         '  edge [fontname="Helvetica", fontsize=9];',
     ]
-    for number, function in enumerate(make_listing(module, plan).functions):
+    listing = Listing(module, plan)
+    names = [*listing.numbers]
+    for number, function in enumerate(listing.functions):
         if function.blocks:
-            lines += [f"  subgraph cluster_{number} {{", *_cluster(function, f"f{number}"), "  }"]
+            lines += [f"  subgraph cluster_{number} {{", *_cluster(function, f"f{number}", names), "  }"]
     return "\n".join([*lines, "}\n"])
 
 
-def _cluster(function: Function, prefix: str) -> Iterator[str]:
+def _cluster(function: Function, prefix: str, names: list[str]) -> Iterator[str]:
     """Nodes are named by number, so the input's names appear only in labels."""
     field = function.busiest_field()
     start = f"<br/>starts in {_values(function.initial)}" if function.initial else ""
-    yield f"    label=<{function.source['kind']} {_text(function.name)}<br/>colours: {field}{start}>;"
+    yield f"    label=<{function.code.source['kind']} {_text(function.code.name)}<br/>colours: {field}{start}>;"
     hottest = max(block.profile["runs"] for block in function.blocks) or 1
-    detours: dict[tuple[int, int], str] = {}
-    for number, site in enumerate(function.sites):
+    for site in function.sites:
         if site.before is None:
-            node = f"{prefix}p{number}"
-            detours |= {(source, site.block): node for source in site.sources}
+            node = f"{prefix}p{site.number}"
             yield f"    {node} [label={_table([_row('prologue'), _write_row(site)])}];"
             yield f"    {node} -> {prefix}b{site.block};"
     for number, block in enumerate(function.blocks):
-        yield f"    {prefix}b{number} [label={_table(list(_block_rows(block, field)))}];"
+        yield f"    {prefix}b{number} [label={_table(list(_block_rows(block, field, names)))}];"
         for target, share in block.successors.items():
-            head = detours.get((number, target), f"{prefix}b{target}")
+            prologue = function.prologues.get((number, target))
+            head = f"{prefix}p{prologue.number}" if prologue else f"{prefix}b{target}"
             yield f"    {prefix}b{number} -> {head} [{_edge_style(block, share, hottest)}];"
 
 
@@ -63,36 +65,28 @@ def _edge_style(block: Block, share: float, hottest: float) -> str:
     return f"{style}, dir=both, arrowtail=diamond" if block.profile["divergent"] else style
 
 
-def _block_rows(block: Block, field: FieldName) -> Iterator[str]:
+def _block_rows(block: Block, field: FieldName, names: list[str]) -> Iterator[str]:
     verdict = block.explanation[field]
     partial = "" if verdict["partial"] == "none" else f" [{verdict['partial']}]"
     heading = f"<b>{_text(block.id)} </b>{verdict['entry']}{partial}, runs {block.profile['runs']:.3g}"
     yield _row(heading, _COLOURS[verdict["entry"]])
     items = list(block.planned())
-    if len(items) <= _MOST_ROWS:
-        yield from (_write_row(item) if isinstance(item, Site) else _op_row(item, field) for item in items)
-    else:
-        yield from _abridged_rows(items, field)
+    for is_write, group in groupby(items, key=lambda item: isinstance(item, Site)):
+        run = list(group)
+        # A long block shows every write, and the first op after it.
+        shown = run if is_write or len(items) <= _MOST_ROWS else run[:1]
+        for item in shown:
+            yield _write_row(item) if isinstance(item, Site) else _op_row(item, field, names)
+        if len(shown) < len(run):
+            yield _row(f"and {len(run) - 1} more")
     if verdict["exit"] != verdict["entry"]:
         yield _row(f"leaves {verdict['exit']}", _COLOURS[verdict["exit"]])
 
 
-def _abridged_rows(items: list[Op | Site], field: FieldName) -> Iterator[str]:
-    """Every write, and the first op after it."""
-    for _, group in groupby(items, key=lambda item: isinstance(item, Site)):
-        run = list(group)
-        yield from (_write_row(item) for item in run if isinstance(item, Site))
-        if not isinstance(run[0], Site):
-            yield _op_row(run[0], field)
-            if len(run) > 1:
-                yield _row(f"and {len(run) - 1} more")
-
-
-def _op_row(op: Op, field: FieldName) -> str:
-    callee = op.get("call")
-    action = f"call {callee}" if callee is not None else "clobber" if op.get("clobber") else "op"
-    value = str(op.get(field) or "")
-    return _row(_text(op.get("note") or action) + (value and f" [{value}]"), _COLOURS.get(value, "white"))
+def _op_row(op: Op, field: FieldName, names: list[str]) -> str:
+    action = f"call {names[op.callee]}" if op.callee is not None else "clobber" if op.clobber else "op"
+    value = str(decode(op.needs).get(field, ""))
+    return _row(_text(op.note or action) + (value and f" [{value}]"), _COLOURS.get(value, "white"))
 
 
 def _write_row(site: Site) -> str:

@@ -3,21 +3,36 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from schemas import module as wire
 from schemas.explanation import BlockProfile, Cause, FieldExplanation
 from schemas.mode import FIELDS, FieldName, Mode
 from schemas.plan import FunctionPlan, Plan, Prologue, Write
+from solver import program
+from solver.lowering import lower
+from solver.modes import ALL, MASK, encode
+
+
+class Op(NamedTuple):
+    """`needs` is in the solver's bits, and includes the callee's convention."""
+
+    needs: int
+    note: str | None
+    callee: int | None
+    clobber: bool
 
 
 @dataclass(slots=True)
 class Site:
     """A write before op number `before` of the new order, or a prologue on the edges from `sources`."""
 
+    number: int
     block: int
     before: int | None
-    sources: list[int]
+    sources: set[int]
     mode: Mode
+    writes: int  # machine writes
     executed: float
     cause: Cause | None
 
@@ -27,16 +42,14 @@ class Block:
     """A block that the entry reaches. `successors` maps each to its share of the runs."""
 
     id: str
-    ops: list[wire.Op]
+    ops: list[Op]
     order: list[int] | None
     successors: dict[int, float]
-    returns: bool
     profile: BlockProfile
     explanation: dict[FieldName, FieldExplanation]
     writes: list[Site] = field(default_factory=list)
-    prologues: list[Site] = field(default_factory=list)
 
-    def planned(self) -> Iterator[wire.Op | Site]:
+    def planned(self) -> Iterator[Op | Site]:
         """The ops in their new order, with the writes among them."""
         ops = [self.ops[index] for index in self.order] if self.order else self.ops
         done = 0
@@ -51,19 +64,19 @@ class Block:
 class Function:
     """A function, or a declaration if it has no blocks. `initial` is the plan's choice for a kernel."""
 
-    source: wire.Function
-    initial: Mode
-    blocks: list[Block]
-    block_numbers: dict[str, int]
-    sites: list[Site]
+    code: program.Function
+    initial: Mode = field(default_factory=Mode)
+    blocks: list[Block] = field(default_factory=list)
+    block_numbers: dict[str, int] = field(default_factory=dict)
+    sites: list[Site] = field(default_factory=list)
+    prologues: dict[tuple[int, int], Site] = field(default_factory=dict)  # by each edge that they take
 
-    @property
-    def name(self) -> str:
-        return self.source["name"]
-
-    @property
-    def is_kernel(self) -> bool:
-        return self.source["kind"] == "kernel"
+    def links(self) -> Iterator[tuple[int, int, Site | None]]:
+        """The links of the wave graph, each with the prologue that lies on it."""
+        for source, target in self.code.waves.links:
+            yield source, target, None
+        for link in self.code.waves.sites:
+            yield link.start, link.end, self.prologues.get((link.sources[0], link.block))
 
     def busiest_field(self) -> FieldName:
         """The field to show first: the one behind most executed writes, or else the one most ops need."""
@@ -73,69 +86,71 @@ class Function:
                 executed[site.cause["field"]] = executed.get(site.cause["field"], 0) + site.executed
         if executed:
             return max(executed, key=executed.__getitem__)
-        needs = Counter(key for block in self.blocks for op in block.ops for key in op if op.get(key))
-        return max(FIELDS, key=needs.__getitem__)
+        needs = Counter(op.needs for block in self.blocks for op in block.ops)
+        return max(FIELDS, key=lambda name: sum(needs[bits] for bits in needs if bits & MASK[name]))
 
 
-@dataclass(slots=True)
 class Listing:
-    """The module's functions, in its own order."""
+    """The module's functions, in its own order. Blocks have the solver's numbers."""
 
-    functions: list[Function]
-    numbers: dict[str, int]
-    options: wire.Options
+    def __init__(self, module: wire.Module, plan: Plan) -> None:
+        lowered = lower(module)
+        self._groups = lowered.groups
+        self.numbers = {code.name: number for number, code in enumerate(lowered.functions)}
+        plans = {function["name"]: function for function in plan["functions"]}
+        self.functions = [
+            self._function(code, plans[code.name]) if code.blocks else Function(code)
+            for code in lowered.functions
+        ]
 
+    def _function(self, code: program.Function, plan: FunctionPlan) -> Function:
+        profile, explanation = plan.get("profile"), plan.get("explanation")
+        if not profile or not explanation:
+            raise ValueError("the viewer needs a plan made with the explain option")
+        numbers = {block["id"]: number for number, block in enumerate(code.blocks)}
+        orders = {order["block"]: order["ops"] for order in plan.get("orders") or ()}
+        blocks = [
+            Block(
+                id=name,
+                ops=[*map(self._op, program.ops_of(block), ops)] if ops else [],
+                order=orders.get(name),
+                successors={numbers[target]: share for target, share in profile[name]["shares"].items()},
+                profile=profile[name],
+                explanation=explanation[name],
+            )
+            for name, block, ops in zip(numbers, code.blocks, code.ops, strict=True)
+        ]
+        function = Function(code, plan.get("initial") or {}, blocks, numbers)
+        for write in plan.get("writes") or ():
+            site = self._add_site(function, write, write["before"], [])
+            blocks[site.block].writes.append(site)
+        for prologue in plan.get("prologues") or ():
+            site = self._add_site(function, prologue, None, prologue["from"])
+            function.prologues |= {(source, site.block): site for source in site.sources}
+        return function
 
-def make_listing(module: wire.Module, plan: Plan) -> Listing:
-    plans = {function["name"]: function for function in plan["functions"]}
-    functions = [
-        _function(function, plans[function["name"]])
-        if function.get("blocks")
-        else Function(function, {}, [], {}, [])
-        for function in module["functions"]
-    ]
-    numbers = {function.name: number for number, function in enumerate(functions)}
-    return Listing(functions, numbers, module.get("options") or {})
-
-
-def _function(source: wire.Function, plan: FunctionPlan) -> Function:
-    profile, explanation = plan.get("profile"), plan.get("explanation")
-    if not profile or not explanation:
-        raise ValueError("the viewer needs a plan made with the explain option")
-    reached = [block for block in source.get("blocks") or () if block["id"] in profile]
-    numbers = {block["id"]: number for number, block in enumerate(reached)}
-    orders = {order["block"]: order["ops"] for order in plan.get("orders") or ()}
-    blocks = [
-        Block(
-            id=block["id"],
-            ops=_ops(block),
-            order=orders.get(block["id"]),
-            successors={numbers[name]: share for name, share in profile[block["id"]]["shares"].items()},
-            returns=not block.get("successors") and not block.get("exit"),
-            profile=profile[block["id"]],
-            explanation=explanation[block["id"]],
+    def _op(self, op: wire.Op, bits: int) -> Op:
+        callee = op.get("call")
+        return Op(
+            bits & ALL,
+            op.get("note"),
+            None if callee is None else self.numbers[callee],
+            bool(op.get("clobber")),
         )
-        for block in reached
-    ]
-    sites = [_site(write, numbers, write["before"], []) for write in plan.get("writes") or ()]
-    sites += [_site(prologue, numbers, None, prologue["from"]) for prologue in plan.get("prologues") or ()]
-    for site in sites:
-        block = blocks[site.block]
-        (block.prologues if site.before is None else block.writes).append(site)
-    return Function(source, plan.get("initial") or {}, blocks, numbers, sites)
 
-
-def _ops(block: wire.Block) -> list[wire.Op]:
-    requires = block.get("requires")
-    return block.get("ops") or ([] if requires is None else [requires])
-
-
-def _site(write: Write | Prologue, numbers: dict[str, int], before: int | None, sources: list[str]) -> Site:
-    return Site(
-        block=numbers[write["block"]],
-        before=before,
-        sources=[numbers[source] for source in sources if source in numbers],
-        mode=write["set"],
-        executed=write.get("executed") or 0.0,
-        cause=write.get("cause"),
-    )
+    def _add_site(
+        self, function: Function, write: Write | Prologue, before: int | None, sources: list[str]
+    ) -> Site:
+        numbers = function.block_numbers
+        site = Site(
+            number=len(function.sites),
+            block=numbers[write["block"]],
+            before=before,
+            sources={numbers[source] for source in sources},
+            mode=write["set"],
+            writes=sum(bool(group & encode(write["set"])) for group in self._groups),
+            executed=write.get("executed") or 0.0,
+            cause=write.get("cause"),
+        )
+        function.sites.append(site)
+        return site

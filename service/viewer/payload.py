@@ -5,116 +5,88 @@ the page inflates only the functions that it shows.
 """
 
 import base64
-import json
 import zlib
 from collections.abc import Mapping
 
-from schemas.explanation import Cause, Demand, FieldExplanation, Step
-from schemas.mode import FIELDS
-from schemas.module import Module, Op
+from pydantic_core import to_json
+
+from schemas.explanation import Cause, Demand, Step
+from schemas.module import Module
 from schemas.plan import Plan
 from service.viewer.culprits import rank_culprits
-from service.viewer.flow import Flow, callees, entered_from_outside, find_flows, setting
-from service.viewer.listing import Block, Function, Listing, Site, make_listing
+from service.viewer.flow import Flow, effect_of, find_flows, setting
+from service.viewer.listing import Function, Listing, Site
 
 Json = Mapping[str, object]
 
 
 def make_payload(module: Module, plan: Plan, title: str) -> Json:
-    listing = make_listing(module, plan)
-    calls = [callees(function, listing) for function in listing.functions]
-    outside = entered_from_outside(listing, calls)
-    before, after = (find_flows(listing, outside, planned) for planned in (False, True))
+    listing = Listing(module, plan)
+    flows = [find_flows(listing.functions, planned) for planned in (False, True)]
     return {
         "title": title,
         "cost": plan["cost"],
         "optimal": plan["optimal"],
-        "options": listing.options,
+        "options": module.get("options") or {},
         "culprits": rank_culprits(listing),
-        "functions": [
-            {
-                **_summary(function),
-                "outside": n in outside,
-                "callees": sorted(calls[n]),
-                "entry": {"before": before[n].entry, "after": after[n].entry},
-                "effect": {"before": before[n].effect, "after": after[n].effect},
-                "packed": _pack(_body(function, listing, before[n], after[n])),
-            }
-            for n, function in enumerate(listing.functions)
-        ],
+        "functions": [_function(listing, *each) for each in zip(listing.functions, *flows, strict=True)],
     }
 
 
-def _summary(function: Function) -> Json:
+def _function(listing: Listing, function: Function, before: Flow, after: Flow) -> Json:
+    code = function.code
+    body = to_json(_body(listing, function, before, after))
     return {
-        "name": function.name,
-        "kind": function.source["kind"] if function.blocks else "declaration",
+        "name": code.name,
+        "kind": code.source["kind"] if function.blocks else "declaration",
         "size": len(function.blocks),
-        "writes": len(function.sites),
+        "writes": sum(site.writes for site in function.sites),
         "executed": sum(site.executed for site in function.sites),
         "field": function.busiest_field(),
         "initial": function.initial,
-        "convention": setting(function.source.get("convention")),
+        "convention": setting(code.convention),
+        "exported": code.exported,
+        "callees": sorted({listing.numbers[callee.name] for _, callee in code.calls}),
+        "entry": {"before": before.entry, "after": after.entry},
+        "effect": {"before": before.effect, "after": after.effect},
+        "packed": base64.b64encode(zlib.compress(body, level=1)).decode(),
     }
 
 
-def _pack(body: Json) -> str:
-    text = json.dumps(body, separators=(",", ":"), check_circular=False)
-    return base64.b64encode(zlib.compress(text.encode(), level=3)).decode()
-
-
-def _body(function: Function, listing: Listing, before: Flow, after: Flow) -> Json:
-    # Thousands of blocks share a handful of explanations, so each is stored once.
-    verdicts: dict[tuple[object, ...], int] = {}
-    blocks = [
-        [
-            *_block(block, listing),
-            [verdicts.setdefault(_verdict(block.explanation[name]), len(verdicts)) for name in FIELDS],
-            before.blocks[number],
-            after.blocks[number],
-        ]
-        for number, block in enumerate(function.blocks)
-    ]
+def _body(listing: Listing, function: Function, before: Flow, after: Flow) -> Json:
+    blocks = function.blocks
     return {
-        "blocks": blocks,
-        "verdicts": list(verdicts),
+        "blocks": [
+            (
+                block.id,
+                [(setting(op.needs), op.note, op.callee, op.clobber) for op in block.ops],
+                block.order,
+                [*block.successors.items()],
+                block.profile["runs"],
+                block.profile["divergent"],
+                block.explanation,
+                before.nodes[number],
+                after.nodes[number],
+            )
+            for number, block in enumerate(blocks)
+        ],
+        "returns": function.code.returns,
+        "waveLinks": [
+            (source, target, prologue and prologue.number)
+            for source, target, prologue in function.links()
+            if source >= len(blocks) or target not in blocks[source].successors
+        ],
         "sites": [_site(site, listing) for site in function.sites],
     }
-
-
-def _verdict(explanation: FieldExplanation) -> tuple[object, ...]:
-    return explanation["entry"], explanation["exit"], explanation["partial"], *explanation.get("kernels", ())
-
-
-def _block(block: Block, listing: Listing) -> list[object]:
-    return [
-        block.id,
-        [_op(op, listing) for op in block.ops],
-        block.order,
-        list(block.successors.items()),
-        block.returns,
-        block.profile["runs"],
-        block.profile["divergent"],
-    ]
-
-
-def _op(op: Op, listing: Listing) -> list[object]:
-    callee = op.get("call")
-    return [
-        setting(op),
-        op.get("note"),
-        None if callee is None else listing.numbers[callee],
-        op.get("clobber"),
-    ]
 
 
 def _site(site: Site, listing: Listing) -> Json:
     return {
         "block": site.block,
         "before": site.before,
-        "sources": site.sources,
+        "sources": sorted(site.sources),
         "mode": site.mode,
-        "effect": setting(site.mode),
+        "effect": effect_of(site),
         "executed": site.executed,
         "cause": site.cause and _cause(site.cause, listing),
     }

@@ -5,7 +5,7 @@ import { isLoopHeader } from "./fold.js";
 import { GLYPHS } from "./mode.js";
 import { go, toBlock, toFunction, toOp, toPlace, toSite } from "./route.js";
 import { gapText } from "./rows.js";
-import { conflictBegins, replay, verdictOf } from "./values.js";
+import { conflictBegins, replay } from "./values.js";
 import { link, opText, partialBadge, shortName, valueChip, withTitle, writeText } from "./widgets.js";
 
 // These match graph.css.
@@ -23,7 +23,7 @@ export function measureCard(node, lens) {
   if (node.kind === "prologue") return size(lineLength({ item: node.site }, lens), 1);
   if (node.kind === "fold") return size(Math.max(26, foldContents(node.blocks).length + 4), 1);
   const { block, rows } = node;
-  const badge = verdictOf(block, lens.field).partial === "none" ? 0 : 7;
+  const badge = block.verdicts[lens.field].partial === "none" ? 0 : 7;
   const head = block.id.length + amount(block.runs).length + badge + 17;
   const widest = Math.max(
     head,
@@ -65,7 +65,7 @@ function blockCard(node, context) {
   const { block, rows } = node;
   const { lens, marks, selection } = context;
   const { entry, exit } = replay(block, lens);
-  const { partial } = verdictOf(block, lens.field);
+  const { partial } = block.verdicts[lens.field];
   const classes = [
     conflictBegins(block, lens) && "meets",
     marks.blocks.has(block) && "on-path",

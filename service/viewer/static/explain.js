@@ -26,10 +26,6 @@ export function explainSite(selection, { fn, module }) {
       ".",
     ),
     modeTable(site.mode),
-    selection.divergence &&
-      divergenceNote(
-        "No single thread needs this write. But MODE belongs to the wave, and a diverged wave runs both sides of a branch, one after the other.",
-      ),
     need && [h("h3", {}, "The clash in ", h("code", {}, site.cause.field)), story(selection, fn)],
   ];
 }
@@ -60,20 +56,16 @@ export function explainOp(selection, { fn, lens }) {
   ];
 }
 
+const CONFLICTS = {
+  unmet: " may hold the wrong value for an op in this block.",
+  entry: " has no single value on entry.",
+  exit: " has no single value after a call.",
+};
+
 export function explainConflict(selection, { fn, lens }) {
-  const where = selection.conflict === "entry" ? "on entry" : "after a call";
+  const harmless = " The plan leaves it so, since nothing relies on it before the next write.";
   return [
-    h(
-      "p",
-      {},
-      h("code", {}, lens.field),
-      ` has no single value ${where}.`,
-      lens.view === "after" && " The plan leaves it so, since nothing relies on it before the next write.",
-    ),
-    selection.divergence &&
-      divergenceNote(
-        "Every single thread brings the same value. But a diverged wave may run another side of a branch first, and bring that side's value.",
-      ),
+    h("p", {}, h("code", {}, lens.field), CONFLICTS[selection.conflict], lens.view === "after" && harmless),
     story(selection, fn),
   ];
 }
@@ -87,18 +79,21 @@ export function modeTable(mode) {
   );
 }
 
-function divergenceNote(text) {
-  return h("p.divergence", {}, h("b", {}, h("i.diamond"), "Only because of divergence. "), text);
-}
+const DIVERGENCE =
+  "No single thread meets this clash. But MODE belongs to the wave, and a diverged wave runs both sides " +
+  "of a branch, one after the other.";
 
-function story({ origins, need, item }, fn) {
-  const roleOf = (origin) => (origin.value === need?.value && !item?.isSite ? "source" : "clash");
-  return h(
-    "div.story",
-    {},
-    origins.map((origin) => [demandBox(origin, roleOf(origin), fn), pathList(origin.path, fn)]),
-    need && demandBox(need, "need", fn),
-  );
+function story({ origins, need, divergence }, fn) {
+  return [
+    divergence &&
+      h("p.divergence", {}, h("b", {}, h("i.diamond"), "Only because of divergence. "), DIVERGENCE),
+    h(
+      "div.story",
+      {},
+      origins.map((origin) => [demandBox(origin, origin.role, fn), pathList(origin.path, fn)]),
+      need && demandBox(need, "need", fn),
+    ),
+  ];
 }
 
 function demandBox(demand, role, fn) {

@@ -2,7 +2,7 @@
 
 import { loopOrder } from "./loops.js";
 import { hottestFirst } from "./module.js";
-import { conflictBegins, disturbs, verdictOf } from "./values.js";
+import { conflictBegins, replay } from "./values.js";
 
 /** A function of this size is shown whole. */
 export const SMALL_FUNCTION = 24;
@@ -47,12 +47,13 @@ export function unfolded(fn) {
 function notableBlocks(fn, field) {
   const [before, after] = ["before", "after"].map((view) => ({ field, view }));
   const byRuns = fn.blocks.toSorted((a, b) => b.runs - a.runs);
+  const changesValue = (block) => replay(block, after).entry !== replay(block, after).exit;
   const tests = [
-    (block) => verdictOf(block, field).partial === "must",
+    (block) => block.verdicts[field].partial === "must",
     (block) => conflictBegins(block, after),
-    (block) => verdictOf(block, field).partial === "maybe",
+    (block) => block.verdicts[field].partial === "maybe",
     (block) => conflictBegins(block, before),
-    (block) => block.ops.some((op) => disturbs(op, after)),
+    changesValue,
   ];
   const written = hottestFirst(fn.sites).flatMap((site) => [site.block, ...site.sources]);
   return [...new Set([fn.blocks[0], ...written, ...tests.flatMap((test) => byRuns.filter(test))])];
@@ -65,19 +66,27 @@ function affordable(fn, notable) {
   return notable;
 }
 
-/** A block joins the fold that holds all that leads to it, so every path through a fold is a real one. */
+/**
+ * A fold has one way in: from the kept block that owns it, or at its first block. So every path that the
+ * graph shows through a fold is a real one.
+ */
 function singleEntryGroups(fn, kept) {
   const { place } = structureOf(fn);
   const openLoops = loopsAround(fn, kept);
   const groups = [];
-  const foldOf = new Map();
+  // For each block, the fold that takes the quiet blocks after it.
+  const foldAfter = new Map();
   for (const block of blocksInOrder(fn)) {
+    if (kept.has(block)) {
+      groups.push([block]);
+      foldAfter.set(block, []);
+      continue;
+    }
     const sources = block.predecessors.filter((source) => place[source.number] < place[block.number]);
-    let fold = foldOf.get(sources[0]);
-    const joins = fold && sources.every((source) => foldOf.get(source) === fold);
-    if (joins && !kept.has(block) && !openLoops.has(block.number)) fold.push(block);
-    else groups.push((fold = [block]));
-    if (!kept.has(block)) foldOf.set(block, fold);
+    const folds = new Set(sources.map((source) => foldAfter.get(source)));
+    const [fold] = folds.size === 1 && !openLoops.has(block.number) ? folds : [[]];
+    if (fold.push(block) === 1) groups.push(fold);
+    foldAfter.set(block, fold);
   }
   return groups;
 }

@@ -77,16 +77,15 @@ export class Landing {
     const { signal } = (this.#request = new AbortController());
     fill(this.#status, h("p", {}, `Planning ${name}…`));
     try {
-      const query = new URLSearchParams(
-        this.#options.filter((select) => select.value).map(({ name, value }) => [name, value]),
-      );
+      const query = new URLSearchParams({ title: name });
+      for (const select of this.#options) if (select.value) query.set(select.name, select.value);
       const headers = { "Content-Type": CONTENT_TYPES[formatOf(name, body)] };
       const response = await fetch(`view?${query}`, { method: "POST", headers, body, signal });
       if (!response.ok) throw new Error(await problemIn(response));
       const page = await response.text();
       const data = new DOMParser().parseFromString(page, "text/html").getElementById("data").text;
       fill(this.#status);
-      return { payload: { ...JSON.parse(data).module, title: name }, page };
+      return { payload: JSON.parse(data).module, page };
     } catch (error) {
       if (!signal.aborted) fill(this.#status, h("p.error", { role: "alert" }, `${name}: ${error.message}`));
       return null;

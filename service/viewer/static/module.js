@@ -29,40 +29,27 @@ async function inflate(packed) {
 }
 
 function unpack(fn, body, functions) {
-  const verdicts = body.verdicts.map(([entry, exit, partial, ...kernels]) => ({
-    entry,
-    exit,
-    partial,
-    kernels,
-  }));
-  fn.blocks = body.blocks.map((row, number) => unpackBlock(row, { fn, number }, verdicts, functions));
+  fn.blocks = body.blocks.map((row, number) => unpackBlock(row, fn, number, functions));
   fn.blocksById = new Map(fn.blocks.map((block) => [block.id, block]));
   for (const block of fn.blocks) {
     block.edges = block.edges.map(([target, share]) => ({ target: fn.blocks[target], share }));
     for (const { target } of block.edges) target.predecessors.push(block);
   }
+  fn.returns = body.returns.map((number) => fn.blocks[number]);
   fn.sites = body.sites.map((site, number) => unpackSite(site, number, fn));
   for (const site of fn.sites) site.block[site.isPrologue ? "prologues" : "writes"].push(site);
-  return fn;
+  // The wave graph's links that are no plain edges, by target. Numbers past the blocks are its joints,
+  // and the first of them is the function's return.
+  fn.waveLinks = Map.groupBy(body.waveLinks, ([, target]) => target);
 }
 
-function unpackBlock(row, place, verdicts, functions) {
-  const [id, ops, order, edges, returns, runs, divergent, verdictNumbers, before, after] = row;
-  const block = { ...place, id, order, edges, returns, runs, divergent, reach: { before, after } };
-  return Object.assign(block, {
-    ops: ops.map(([needs, note, callee, clobber], index) => ({
-      block,
-      index,
-      needs,
-      note,
-      callee: functions[callee],
-      clobber,
-    })),
-    verdicts: verdictNumbers.map((number) => verdicts[number]),
-    predecessors: [],
-    writes: [],
-    prologues: [],
+function unpackBlock(row, fn, number, functions) {
+  const [id, ops, order, edges, runs, divergent, verdicts, before, after] = row;
+  const block = { fn, number, id, order, edges, runs, divergent, verdicts, reach: { before, after } };
+  block.ops = ops.map(([needs, note, callee, clobber], index) => {
+    return { block, index, needs, note, callee: functions[callee], clobber };
   });
+  return Object.assign(block, { predecessors: [], writes: [], prologues: [] });
 }
 
 /** A site is a write in a block, or a prologue before one. */

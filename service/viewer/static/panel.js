@@ -7,8 +7,9 @@ import { blocksInOrder } from "./fold.js";
 import { FIELDS } from "./mode.js";
 import { hottestFirst } from "./module.js";
 import { NO_SELECTION, toBlock, toFunction, toSite } from "./route.js";
-import { conflictBegins, replay, verdictOf } from "./values.js";
+import { conflictBegins, replay } from "./values.js";
 import {
+  fieldOf,
   functionName,
   link,
   meter,
@@ -67,11 +68,11 @@ export function conflictsIn(fn, lens) {
 function functionSummary(fn) {
   if (fn.kind === "declaration") return "A declaration: its body is not in this module.";
   const writes = fn.writes ? `${plural(fn.writes, "write")}, executed ×${amount(fn.executed)}` : "no writes";
-  return `${plural(fn.size, "block")} and ${writes}.${fn.outside ? " It may be called from outside the module." : ""}`;
+  return `${plural(fn.size, "block")} and ${writes}.${fn.exported ? " It may be called from outside the module." : ""}`;
 }
 
 function siteRow(site, hottest) {
-  const field = site.cause?.field ?? FIELDS.find((name) => site.mode[name]);
+  const field = fieldOf(site);
   const note = site.cause?.need.note;
   const row = link(
     "a.row",
@@ -93,7 +94,7 @@ function blockRow(block, lens, share) {
     toBlock(block),
     valueChip(replay(block, lens).entry),
     h("span.text", {}, block.id),
-    partialBadge(verdictOf(block, lens.field).partial),
+    partialBadge(block.verdicts[lens.field].partial),
     h("span.runs", {}, share === undefined ? `×${amount(block.runs)}` : percent(share)),
   );
 }
@@ -102,7 +103,7 @@ function explainBlock(selection, context) {
   const { block, conflict } = selection;
   const { lens, module } = context;
   const { lines } = replay(block, lens);
-  const { partial, kernels } = verdictOf(block, lens.field);
+  const { partial, kernels } = block.verdicts[lens.field];
   const branch = block.edges.length > 1 ? ` Its branch is ${block.divergent ? "divergent" : "uniform"}.` : "";
   const reordered = lens.view === "after" && block.order ? " The plan reorders its ops." : "";
   const list = (title, selector, items, draw, size = PAGE) =>
@@ -146,7 +147,7 @@ function fieldTable(block, view) {
       link("a", { field }, field),
       valueChip(entry),
       valueChip(exit),
-      partialBadge(verdictOf(block, field).partial),
+      partialBadge(block.verdicts[field].partial),
     ];
     return h(
       "tr",

@@ -4,7 +4,7 @@ import { measureCard } from "./cards.js";
 import { SMALL_FUNCTION } from "./fold.js";
 import { prologueBetween } from "./module.js";
 import { chooseRows } from "./rows.js";
-import { replay, verdictOf } from "./values.js";
+import { replay } from "./values.js";
 
 export class Scene {
   nodes = [];
@@ -39,7 +39,7 @@ export class Scene {
 
   #addBlock(block, marks) {
     const { lines } = replay(block, this.lens);
-    const isQuiet = !block.writes.length && verdictOf(block, this.lens.field).partial === "none";
+    const isQuiet = !block.writes.length && block.verdicts[this.lens.field].partial === "none";
     const rows = chooseRows(lines, marks.roles, isQuiet && this.fn.blocks.length > SMALL_FUNCTION);
     this.#add({ kind: "block", block, rows }, [block]);
     if (this.lens.view === "before") return;

@@ -1,9 +1,9 @@
 // Turns the address into a selection: what was clicked, the origins of the values that meet there, and the
 // `need` that they clash with, if there is one.
 
-import { MIXED, nameOf } from "./mode.js";
+import { nameOf } from "./mode.js";
 import { traceOrigins } from "./trace.js";
-import { replay, threadBits } from "./values.js";
+import { entryBits, replay } from "./values.js";
 
 export async function findSelection(module, route, lens) {
   const fn = module.named(route.in ?? route.fn);
@@ -31,38 +31,49 @@ async function siteSelection(module, site) {
     item: blockAt(place).ops[place.op],
   });
   const steps = path.map((step) => ({ block: blockAt(step), wave: step.wave }));
-  return { ...selection, origins: [{ ...demand(clash), path: steps }], need: demand(need), divergence };
-}
-
-async function opSelection(module, op, lens) {
-  const { block } = op;
-  const { lines } = replay(block, lens);
-  const end = lines.findIndex((line) => line.item === op);
-  const { arriving, need, clashes } = lines[end];
   return {
-    block,
-    item: op,
-    arriving: nameOf(arriving, lens.field),
-    clashes,
-    origins: await traceOrigins(module, block, end, arriving & ~MIXED, lens),
-    need: need ? { kind: "need", value: need, block, item: op } : null,
+    ...selection,
+    origins: [{ ...demand(clash), role: "clash", path: steps }],
+    need: demand(need),
+    divergence,
   };
 }
 
-/** A block's conflict is at its entry, or else comes out of a call in it. */
+async function opSelection(module, op, lens) {
+  const { lines } = replay(op.block, lens);
+  const end = lines.findIndex((line) => line.item === op);
+  const { arriving, clashes } = lines[end];
+  const meeting = await meetingAt(module, op.block, end, arriving, lens);
+  return { ...meeting, item: op, arriving: nameOf(arriving, lens.field), clashes };
+}
+
+/** A block's conflict is at its first unmet requirement, or else at its entry, or comes out of a call. */
 async function blockSelection(module, block, lens) {
   const { entry, exit, exitBits, lines } = replay(block, lens);
-  const selection = { block, origins: [] };
-  if (entry === "conflict") {
-    const bits = threadBits(block, lens);
-    selection.conflict = "entry";
-    selection.divergence = nameOf(bits, lens.field) !== "conflict";
-    selection.origins = await traceOrigins(module, block, 0, bits, lens);
-  } else if (exit === "conflict") {
-    selection.conflict = "exit";
-    selection.origins = await traceOrigins(module, block, lines.length, exitBits & ~MIXED, lens);
-  }
-  return selection;
+  const unmet = lines.findIndex((line) => line.clashes);
+  const at = async (conflict, end, bits) => ({
+    ...(await meetingAt(module, block, end, bits, lens)),
+    conflict,
+  });
+  if (unmet >= 0) return at("unmet", unmet, lines[unmet].arriving);
+  if (entry === "conflict") return at("entry", -1, entryBits(block, lens));
+  if (exit === "conflict") return at("exit", lines.length, exitBits);
+  return { block, origins: [] };
+}
+
+/** The values that arrive at line number `end` of a block; at -1, its entry. */
+async function meetingAt(module, block, end, bits, lens) {
+  const line = replay(block, lens).lines[end];
+  const need = line?.need ? { kind: "need", value: line.need, block, item: line.item } : null;
+  const origins = await traceOrigins(module, block, Math.max(end, 0), bits, lens);
+  const suits = ({ value }) => value === need?.value || value === "free";
+  const clash = (demands) => {
+    const values = [...demands, need].map((demand) => demand?.value ?? "free");
+    return new Set(values.filter((value) => value !== "free")).size > 1;
+  };
+  const isContested = clash(origins);
+  for (const origin of origins) origin.role = isContested && !suits(origin) ? "clash" : "source";
+  return { block, origins, need, divergence: isContested && !clash(origins.filter(({ byWave }) => !byWave)) };
 }
 
 /** What to highlight in one function: each end's role, the blocks on the paths, and the steps between them. */
@@ -77,7 +88,7 @@ export function marksIn(fn, selection) {
   };
   markEnd(selection, "selected");
   for (const origin of selection.origins) {
-    markEnd(origin, origin.value === selection.need?.value && !selection.item?.isSite ? "source" : "clash");
+    markEnd(origin, origin.role);
     markPath(fn, origin.path, marks);
   }
   if (selection.need) markEnd(selection.need, "need");

@@ -2,7 +2,7 @@
 //
 // An origin is {kind, value, block, item, path}, where the path is the blocks from it to the point.
 
-import { FREE, INCOMING, UNKNOWN, bitOf, bitsOf, nameOf, valueSet } from "./mode.js";
+import { FREE, INCOMING, MIXED, UNKNOWN, bitOf, bitsOf, nameOf, valueSet } from "./mode.js";
 import { prologueBetween } from "./module.js";
 import { disturbs, itemsOf } from "./values.js";
 
@@ -11,8 +11,15 @@ const ORIGINS_PER_VALUE = 2;
 const EXTRA_STEPS = 50;
 
 /** The nearest origins of the `expected` values just before item number `end` of the block. */
-export function traceOrigins(module, block, end, expected, lens) {
-  return new Trace(module, lens, expected).run({ block, end, inCallee: false, next: null });
+export async function traceOrigins(module, block, end, expected, lens) {
+  const start = { block, end, inCallee: false, next: null };
+  const threads = new Trace(module, lens, expected & ~MIXED, false);
+  const origins = await threads.run(start);
+  if (!threads.missing) return origins;
+  // What no single thread brings, a diverged wave does.
+  const others = await new Trace(module, lens, threads.missing, true).run(start);
+  const isNew = ({ value }) => origins.every((origin) => origin.value !== value);
+  return [...origins, ...others.filter(isNew).map((origin) => ({ ...origin, byWave: true }))];
 }
 
 class Trace {
@@ -21,8 +28,8 @@ class Trace {
   // Inside a callee the walk may not leave by its entry, so the two cases are seen separately.
   seen = [new Set(), new Set()];
 
-  constructor(module, lens, expected) {
-    Object.assign(this, { module, lens, missing: expected });
+  constructor(module, lens, missing, followsWaves) {
+    Object.assign(this, { module, lens, missing, followsWaves });
   }
 
   async run(start) {
@@ -55,20 +62,40 @@ class Trace {
     if (disturbs(op, this.lens)) {
       if (callee.kind === "declaration") return this.found("clobber", "unknown", point, op);
       await this.module.open(callee);
-      for (const block of callee.blocks)
-        if (block.returns) this.visit(block, { inCallee: true, next: point });
+      const inside = { inCallee: true, next: point };
+      for (const block of callee.returns) this.visit(block, inside);
+      this.followWaves(callee, callee.size, inside);
     }
     return (bitsOf(callee.effect[this.lens.view], this.lens.field) & INCOMING) !== 0;
   }
 
   async leaveBlock(point) {
-    for (const block of point.block.predecessors) {
-      const prologue = this.lens.view === "after" && prologueBetween(block, point.block);
-      const value = prologue && valueSet(prologue.effect, this.lens.field);
-      if (value) this.found("write", value, point, prologue);
-      else this.visit(block, { inCallee: point.inCallee, next: point });
+    const { block, inCallee } = point;
+    const earlier = { inCallee, next: point };
+    for (const source of block.predecessors) {
+      if (this.passesPrologue(prologueBetween(source, block), point)) this.visit(source, earlier);
     }
-    if (point.block.number === 0 && !point.inCallee) await this.leaveFunction(point);
+    this.followWaves(block.fn, block.number, earlier);
+    if (block.number === 0 && !inCallee) await this.leaveFunction(point);
+  }
+
+  passesPrologue(prologue, point) {
+    const value = prologue && this.lens.view === "after" && valueSet(prologue.effect, this.lens.field);
+    return !value || this.found("write", value, point, prologue);
+  }
+
+  /** Visits the blocks that a diverged wave may run right before a node of the wave graph. */
+  followWaves(fn, node, earlier) {
+    const pending = this.followsWaves ? [node] : [];
+    while (pending.length) {
+      for (const link of fn.waveLinks.get(pending.pop()) ?? []) {
+        const [source, , prologue] = link;
+        if (!this.isFirstVisit(link, earlier) || !this.passesPrologue(fn.sites[prologue], earlier.next))
+          continue;
+        if (source < fn.size) this.visit(fn.blocks[source], { ...earlier, wave: true });
+        else pending.push(source);
+      }
+    }
   }
 
   async leaveFunction(point) {
@@ -78,7 +105,7 @@ class Trace {
     if (fn.kind === "kernel")
       return this.found("initial", nameOf(bitsOf(fn.entry[view], field), field), point);
     if (promised) return this.found("convention", promised, point);
-    if (fn.outside) this.found("entry", "unknown", point);
+    if (fn.exported) this.found("entry", "unknown", point);
     for (const caller of fn.callers) {
       await this.module.open(caller);
       for (const op of caller.blocks.flatMap((block) => block.ops)) {
@@ -100,9 +127,12 @@ class Trace {
   }
 
   visit(block, point, key = block) {
-    const seen = this.seen[Number(point.inCallee)];
-    if (!seen.has(key)) this.queue.push({ block, end: Infinity, ...point });
-    seen.add(key);
+    if (this.isFirstVisit(key, point)) this.queue.push({ block, end: Infinity, ...point });
+  }
+
+  isFirstVisit(key, { inCallee }) {
+    const seen = this.seen[Number(inCallee)];
+    return !seen.has(key) && !!seen.add(key);
   }
 
   /** Returns false: no earlier value gets past an origin. */
@@ -110,9 +140,10 @@ class Trace {
     const rivals = this.origins.filter((origin) => origin.value === value);
     if (rivals.length >= ORIGINS_PER_VALUE || rivals.some((rival) => item && rival.item === item))
       return false;
-    const path = [];
-    for (let step = point; step; step = step.next) path.push({ block: step.block });
-    this.origins.push({ kind, value, block: point.block, item, path });
+    const path = [{ block: point.block }];
+    for (let step = point; step.next; step = step.next)
+      path.push({ block: step.next.block, wave: step.wave });
+    this.origins.push({ kind, value, block: item?.block ?? point.block, item, path });
     this.missing &= ~({ unknown: UNKNOWN, free: FREE }[value] ?? bitOf(this.lens.field, value));
     return false;
   }

@@ -1,22 +1,7 @@
 // What one field holds at each op of a block. A `lens` is the field and the view, before or after the plan.
 
-import {
-  FIELDS,
-  FREE,
-  INCOMING,
-  MIXED,
-  UNKNOWN,
-  applyEffect,
-  bitOf,
-  bitsOf,
-  nameOf,
-  valueSet,
-} from "./mode.js";
+import { FREE, INCOMING, MIXED, UNKNOWN, applyEffect, bitOf, bitsOf, nameOf, valueSet } from "./mode.js";
 import { prologueBetween } from "./module.js";
-
-export function verdictOf(block, field) {
-  return block.verdicts[FIELDS.indexOf(field)];
-}
 
 /** The block's ops; after the plan, in their new order and with the writes among them. */
 export function itemsOf(block, view) {
@@ -30,18 +15,13 @@ export function itemsOf(block, view) {
   ];
 }
 
-/** The values that single threads bring to the block. */
-export function threadBits(block, { field, view }) {
-  return applyEffect(bitsOf(block.fn.entry[view], field), bitsOf(block.reach[view], field));
-}
-
-/** After the plan the solver has the last word, since it also follows diverged waves. */
-function entryBits(block, lens) {
-  const bits = threadBits(block, lens);
-  if (lens.view === "before") return bits;
-  const { entry } = verdictOf(block, lens.field);
-  if (entry !== "conflict") return bitOf(lens.field, entry);
-  return ["conflict", "unknown", "unreached"].includes(nameOf(bits, lens.field)) ? bits : bits | MIXED;
+/** After the plan the solver has the last word. */
+export function entryBits(block, { field, view }) {
+  const bits = applyEffect(bitsOf(block.fn.entry[view], field), bitsOf(block.reach[view], field));
+  if (view === "before") return bits;
+  const { entry } = block.verdicts[field];
+  if (entry !== "conflict") return bitOf(field, entry);
+  return ["conflict", "unknown", "unreached"].includes(nameOf(bits, field)) ? bits : bits | MIXED;
 }
 
 /** The block's `entry` and `exit` values, and a line for each item. Kept, as every redraw asks again. */
@@ -72,12 +52,12 @@ function replayAfresh(block, lens) {
   return { entry, exit: nameOf(bits, field), exitBits: bits, lines };
 }
 
-/** A conflict lasts until the next write; this is the block where the values meet. */
+/** A conflict lasts until the next write; this is the block where the values first meet. */
 export function conflictBegins(block, lens) {
-  if (replay(block, lens).entry !== "conflict") return false;
-  return (
-    block.number === 0 || block.predecessors.some((source) => valueOnEdge(source, block, lens) !== "conflict")
-  );
+  // Blocks are numbered in reverse postorder, so this leaves out a loop's back edges.
+  const bringsIt = (source) =>
+    source.number < block.number && valueOnEdge(source, block, lens) === "conflict";
+  return replay(block, lens).entry === "conflict" && !block.predecessors.some(bringsIt);
 }
 
 function valueOnEdge(source, target, lens) {

@@ -71,11 +71,14 @@ export function opText(op) {
   return { line, text: needs.map((field) => `${field}=${valueSet(op.needs, field)}`).join(" ") || "op" };
 }
 
-/** A write in brief: the chosen field's value, or else those of the field that it is there for. */
+/** The field that a write is there for. */
+export function fieldOf(site) {
+  return site.cause?.field ?? FIELDS.find((name) => site.mode[name]);
+}
+
 export function writeText(site, field) {
-  if (site.mode[field]) return site.mode[field];
-  const own = site.cause?.field ?? FIELDS.find((name) => site.mode[name]);
-  return `${own}=${site.mode[own]}`;
+  const own = fieldOf(site);
+  return own === field ? site.mode[own] : `${own}=${site.mode[own]}`;
 }
 
 /** A list that draws a page at a time, however long it is. */
