@@ -8,14 +8,14 @@ from tests.requirements.programs import first_fault, random_program, sites, tigh
 
 # How libdevice's `logf` scales a denormal up and splits its argument, and its polynomial's shape.
 LOGARITHM = """
-    setp.lt.f32 p, x, 0f00800000; mul.f32 a, x, 0f4B000000; selp.f32 b, a, x, p;
+    ld.f32 x, [g]; setp.lt.f32 p, x, 0f00800000; mul.f32 a, x, 0f4B000000; selp.f32 b, a, x, p;
     add.s32 i, b, -1059760811; and.b32 e, i, -8388608; sub.s32 m, b, e; cvt.rn.f32.s32 k, e;
     add.f32 f, m, 0fBF800000; fma.rn.ftz.f32 q, f, 0f3E800000, 0fBF000000; mul.f32 r, q, f;
     fma.rn.ftz.f32 s, r, f, f; fma.rn.ftz.f32 t, k, 0f33B17218, s;
     fma.rn.ftz.f32 u, b, 0f7F800000, 0f7F800000
 """
 # A flush that keeps the bits of a NaN.
-FLUSH = "mul.ftz.f32 a, x, 0f3F800000; setp.nan.f32 p, a, a; selp.f32 b, x, a, p; "
+FLUSH = "ld.f32 x, [g]; mul.ftz.f32 a, x, 0f3F800000; setp.nan.f32 p, a, a; selp.f32 b, x, a, p; "
 
 
 @pytest.mark.parametrize("batch", range(10))
