@@ -1,65 +1,159 @@
-"""Gives each of a function's blocks its ops."""
+"""Gives each of a function's blocks its ops, and remembers where in the text they stand."""
 
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property, partial
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from formats.ptx import freedom
 from formats.ptx.body import Body, Transfer
 from formats.ptx.calls import Calls
+from formats.ptx.demands import Demands
+from formats.ptx.effects import Kind
 from formats.ptx.flow import BasicBlock, basic_blocks
-from formats.ptx.needs import Need, Needs, Steps, as_steps, fields_of
-from formats.ptx.outline import Routine
+from formats.ptx.liveness import Liveness
+from formats.ptx.needs import Need, Needs, contested, fields_of, union
+from formats.ptx.pressure import Allowance
 from formats.ptx.registers import Registers
+from formats.ptx.section import Section
+from formats.ptx.statements import statements
 from formats.ptx.text import Text
-from formats.ptx.tightening import Tightener, may_tighten
 from formats.ptx.writers import Writers
 from schemas.module import Block, Op
 
+# The cost of a section, and of a function's liveness, grows faster than its size. A longer section is cut.
+# A larger function goes without liveness, and its sections take only the room that any function has.
+MAX_SECTION, MAX_LIVENESS_BLOCKS = 2048, 10_000
+
+_start = attrgetter("start")
+
+
+class Placed(NamedTuple):
+    """An op, and the offset of the first statement that it stands for."""
+
+    op: Op
+    offset: int
+    # The op is a later step of that statement, such as the end of an IEEE division.
+    is_later_step: bool = False
+    # For an op that may move: its section, and its leaders there.
+    section: Section | None = None
+    leaders: tuple[int, ...] = ()
+
 
 class FunctionReader:
-    def __init__(self, text: Text, routine: Routine, body: Body, needs: Needs, calls: Calls) -> None:
-        self._text, self._body, self._needs, self._calls = text, body, needs, calls
+    """`usual` is the module's commonest mode."""
+
+    def __init__(
+        self, text: Text, body: Body, signature: str, needs: Needs, calls: Calls, usual: Need
+    ) -> None:
+        self._text, self._body, self._calls = text, body, calls
         self.blocks = basic_blocks(text, body, calls)
-        registers = Registers(text.code, routine.start, body.end)
+        self._registers = Registers(signature, text.code, body.start, body.end)
         starts = [block.start for block in self.blocks]
-        self._writers = Writers(text.code, body, routine.signature, starts, registers)
-        self._tightener = Tightener(self._writers, needs.always_flush)
+        self._demands = Demands(body, needs, Writers(text.code, body, signature, starts, self._registers))
+        self._demands.tighten_around_changes(self.blocks, usual)
+        self.ops = {
+            block: self._ops(block) for block in self.blocks if block.first < block.last or block.calls
+        }
 
     def wire_blocks(self) -> list[Block]:
         return [self._wire_block(block) for block in self.blocks]
 
     def _wire_block(self, block: BasicBlock) -> Block:
         wire: Block = {"id": block.id}
-        if ops := self._ops(block):
-            wire["ops"] = ops
+        if ops := self.ops.get(block):
+            wire["ops"] = [placed.op for placed in ops]
+            if len(ops) > 1 and any(placed.section for placed in ops):
+                wire["reorder"] = True
         if block.successors:
             wire["successors"] = [successor.id for successor in block.successors]
         elif block.ends_thread:
             wire["exit"] = True
         return wire
 
-    def _ops(self, block: BasicBlock) -> list[Op]:
-        ops, first = [], block.first
-        for call in block.calls:
+    def _ops(self, block: BasicBlock) -> list[Placed]:
+        if not contested(self._demands.total(block.first, block.last)):
+            return self._fixed_ops(block.first, block.last, block.calls)
+        self._demands.tighten_all(block)
+        ops: list[Placed] = []
+        position = block.start
+        for section, groups in self._sections(block):
+            start = section.statements[0].start
+            fixed = self._fixed_ops_between(block, position, start)
+            if ops and not fixed:
+                # An op without `after` keeps the two sections apart.
+                fixed = [Placed({"note": f"line {self._text.line(start)}: nothing moves past here"}, start)]
+            ops += fixed
+            ops += self._movable_ops(section, groups, len(ops))
+            position = section.statements[-1].end
+        return ops + self._fixed_ops_between(block, position, block.end)
+
+    def _fixed_ops_between(self, block: BasicBlock, start: int, end: int) -> list[Placed]:
+        first, last = (bisect_left(self._body.offsets, offset) for offset in (start, end))
+        low, high = (bisect_left(block.calls, offset, key=_start) for offset in (start, end))
+        return self._fixed_ops(first, last, block.calls[low:high])
+
+    def _fixed_ops(self, first: int, last: int, calls: list[Transfer]) -> list[Placed]:
+        ops: list[Placed] = []
+        for call in calls:
             ops += self._runs(first, call.rank)
-            ops.append(self._call(call))
+            callee, note = self._calls.callees[call], self._text.note(call.start)
+            op: Op = {"call": callee.name, "note": note} if callee else {"clobber": True, "note": note}
+            ops.append(Placed(op, call.start))
             first = call.rank
-        return ops + self._runs(first, block.last)
+        return ops + self._runs(first, last)
 
-    def _call(self, call: Transfer) -> Op:
-        callee, note = self._calls.callees[call], self._text.note(call.start)
-        return {"call": callee.name, "note": note} if callee else {"clobber": True, "note": note}
+    def _runs(self, first: int, last: int) -> list[Placed]:
+        """Neighbours share an op if the need of one includes the other's: no write could pay between them."""
+        runs: list[tuple[Need, int, int, bool]] = []
+        held = 0
+        for n, steps in enumerate(self._demands.steps[first:last], first):
+            for need in steps:
+                if need & ~held:
+                    offset = self._body.offsets[n]
+                    place = runs.pop()[2:] if held and not held & ~need else (offset, need != steps[0])
+                    runs.append((held := need, offset, *place))
+        note = self._text.note
+        return [Placed({**fields_of(need), "note": note(shown)}, *place) for need, shown, *place in runs]
 
-    def _runs(self, first: int, last: int) -> list[Op]:
-        runs: list[tuple[Need, int]] = []
-        held, at_most = 0, self._needs.at_most
-        for n, opcode in enumerate(self._body.opcodes[first:last], first):
-            if at_most[opcode] & ~held:
-                for need in self._steps(n):
-                    if need & ~held:
-                        if held and not held & ~need:
-                            runs.pop()
-                        runs.append((held := need, self._body.offsets[n]))
-        return [{**fields_of(need), "note": self._text.note(offset)} for need, offset in runs]
+    def _movable_ops(self, section: Section, groups: list[freedom.Group], base: int) -> list[Placed]:
+        ops = []
+        for need, leaders, after in groups:
+            offset = section.statements[leaders[0]].start
+            op: Op = {**fields_of(need), "after": [base + n for n in after], "note": self._text.note(offset)}
+            ops.append(Placed(op, offset, False, section, tuple(leaders)))
+        return ops
 
-    def _steps(self, n: int) -> Steps:
-        opcode = self._body.opcodes[n]
-        if self._needs.is_demoted(opcode) or not may_tighten("".join(opcode.split())):
-            return self._needs.steps[opcode]
-        return as_steps(self._tightener.steps(self._writers.site(self._body.offsets[n])))
+    def _sections(self, block: BasicBlock) -> Iterator[tuple[Section, list[freedom.Group]]]:
+        """The runs of statements in which another order saves a write."""
+        found = statements(self._text.code, block.start, block.end, self._registers)
+        offsets, needs, first = self._body.offsets, [], block.first
+        for statement in found:
+            last = bisect_left(offsets, statement.end, first, block.last)
+            needs.append(self._demands.total(first, last) if first < last else 0)
+            first = last
+
+        def may_move(n: int) -> bool:
+            # A statement with a write inside it cannot be one op, and the solver could part two.
+            return found[n].effect.kind is not Kind.FIXED and not contested(needs[n])
+
+        for is_movable, run in groupby(range(len(found)), may_move):
+            indices = list(run)
+            for first in indices[::MAX_SECTION] if is_movable else ():
+                last = min(first + MAX_SECTION, indices[-1] + 1)
+                if contested(union(needs[first:last])):
+                    section = Section(found[first:last], needs[first:last], self._registers)
+                    exact = partial(self._allowance, block, first, last)
+                    if groups := freedom.groups(section, self._registers.widths, exact):
+                        yield section, groups
+
+    def _allowance(self, block: BasicBlock, first: int, last: int) -> Allowance | None:
+        if len(self.blocks) > MAX_LIVENESS_BLOCKS or not self.liveness.is_reached(block):
+            return None
+        return self.liveness.allowance(block, first, last)
+
+    @cached_property
+    def liveness(self) -> Liveness:
+        return Liveness(self._text.code, self.blocks, self._registers)

@@ -1,7 +1,9 @@
 """Requirements as bit sets, one bit for each value of each field, so that comparing them is cheap."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from typing import cast, get_args
 
 from formats.ptx import requirements
@@ -17,23 +19,9 @@ _SETTINGS = [
     for value in get_args(Denormal if field.startswith("denormal") else Rounding)
 ]
 _BIT: dict[tuple[str, object], Need] = {setting: 1 << n for n, setting in enumerate(_SETTINGS)}
-
-
-@cache
-def fields_of(need: Need) -> Op:
-    """Shared between callers: copy it before adding to it."""
-    return cast(Op, {field: value for (field, value), bit in _BIT.items() if need & bit})
-
-
-@cache
-def clashes(need: Need) -> bool:
-    """Whether this union of needs holds two values of one field."""
-    return len(fields_of(need)) < need.bit_count()
-
-
-def nested(one: Need, other: Need) -> bool:
-    """Whether one need includes the other. Two such neighbours never want a write between them."""
-    return one | other in (one, other)
+_BITS_BY_FIELD = [[bit for (name, _), bit in _BIT.items() if name == field] for field in FIELDS]
+_FIELD_MASKS = [sum(bits) for bits in _BITS_BY_FIELD]
+_PAIR_MASKS = sum(_FIELD_MASKS[:2]), sum(_FIELD_MASKS[2:])
 
 
 class Needs:
@@ -42,9 +30,9 @@ class Needs:
     def __init__(self, target: Sequence[str]) -> None:
         self.always_flush = any(name in ("sm_10", "sm_11", "sm_12", "sm_13") for name in target)
         self._doubles_are_singles = "map_f64_to_f32" in target
-        # By opcode, the union of its steps: the most that it needs, whatever its operands are.
-        self.at_most: dict[str, Need] = {}
+        # By opcode: the table's steps, and their union, which is the most that any operands need.
         self.steps: dict[str, Steps] = {}
+        self.at_most: dict[str, Need] = {}
 
     def learn(self, opcode: str) -> Need:
         """Looks a new opcode up. Raises `requirements.UnknownInstruction`."""
@@ -56,12 +44,37 @@ class Needs:
     def is_demoted(self, opcode: str) -> bool:
         return self._doubles_are_singles and ".f64" in opcode
 
+    def commonest(self, opcodes: Iterable[str]) -> Need:
+        """For each field, the value that most of these instructions ask for."""
+        counts = Counter(map(self.at_most.__getitem__, opcodes))
+
+        def votes(bit: Need) -> int:
+            return sum(count for need, count in counts.items() if need & bit)
+
+        return union(max(bits, key=votes) for bits in _BITS_BY_FIELD)
+
 
 def union(needs: Iterable[Need]) -> Need:
-    total = 0
-    for need in needs:
-        total |= need
-    return total
+    return reduce(or_, needs, 0)
+
+
+@cache
+def contested(needs: Need) -> Need:
+    """The part of a union of needs that gives some field more than one value."""
+    return union(needs & field for field in _FIELD_MASKS if (needs & field).bit_count() > 1)
+
+
+@cache
+def switch(mode: Need, need: Need) -> tuple[Need, int]:
+    """What is asked of the mode since its last writes, once `need` is met, and how many writes that takes."""
+    written = [pair for pair in _PAIR_MASKS if contested(mode | need) & pair]
+    return mode & ~union(written) | need, len(written)
+
+
+@cache
+def fields_of(need: Need) -> Op:
+    """Shared between callers: copy it before adding to it."""
+    return cast(Op, {field: value for (field, value), bit in _BIT.items() if need & bit})
 
 
 def as_steps(modes: Iterable[Mode]) -> Steps:

@@ -15,12 +15,12 @@ class Registers(dict[str, int]):
     A predicate takes none of those, and nor does a name that is no register, such as `%tid` or a variable.
     """
 
-    def __init__(self, code: str, start: int, end: int) -> None:
+    def __init__(self, signature: str, code: str, start: int, end: int) -> None:
         self.widths: list[int] = []
         # The range `%r<8>` is entered as `%r<`.
         self._declared_widths: dict[str, int] = {}
         self._declarations: Counter[str] = Counter()
-        for qualifiers, listed in _DECLARATION.findall(code, start, end):
+        for qualifiers, listed in _DECLARATION.findall(signature) + _DECLARATION.findall(code, start, end):
             self._declare(_width(qualifiers), listed)
 
     def __missing__(self, name: str) -> int:

@@ -1,0 +1,87 @@
+"""What each of a function's instructions needs, tightened wherever that could save a write.
+
+Tightening is slow, and most instructions ask for the module's usual mode amid others that ask for the
+same. So it starts where another mode may hold, and spreads until it meets blocks that do need the usual one.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from formats.ptx.body import Body
+from formats.ptx.flow import BasicBlock
+from formats.ptx.needs import Need, Needs, as_steps, union
+from formats.ptx.tightening import Tightener, may_tighten
+from formats.ptx.writers import Writers
+
+
+class Demands:
+    """`steps` has an entry for each of the body's instructions. It is safe at any stage of tightening."""
+
+    def __init__(self, body: Body, needs: Needs, writers: Writers) -> None:
+        self.steps = list(map(needs.steps.__getitem__, body.opcodes))
+        self._totals = list(map(needs.at_most.__getitem__, body.opcodes))
+        self._offsets, self._writers = body.offsets, writers
+        self._tightener = Tightener(writers, needs.always_flush)
+        loose = {opcode for opcode in set(body.opcodes) if _may_tighten(opcode, needs)}
+        self._is_loose = list(map(loose.__contains__, body.opcodes))
+        self._negotiable = union(needs.at_most[opcode] for opcode in loose)
+
+    def total(self, first: int, last: int) -> Need:
+        return union(self._totals[first:last])
+
+    def tighten_all(self, block: BasicBlock) -> None:
+        for n in range(block.first, block.last):
+            self._tighten(n)
+
+    def tighten_around_changes(self, blocks: Sequence[BasicBlock], usual: Need) -> None:
+        if not self._negotiable:
+            return
+        doubted = self._negotiable & usual
+        neighbours = _neighbours(blocks)
+        # The caller's mode holds at the entry, and the caller may want another after a return.
+        work = [(blocks[0], doubted)]
+        for block in blocks:
+            if block.calls or self._survivors(block, ~usual):
+                self._survivors(block, -1)
+                work += [(neighbour, doubted) for neighbour in neighbours[block]]
+            elif not (block.successors or block.ends_thread):
+                work.append((block, doubted))
+        asked: dict[BasicBlock, Need] = {}
+        while work:
+            block, settings = work.pop()
+            if settings := settings & ~asked.get(block, 0):
+                asked[block] = asked.get(block, 0) | settings
+                if settings := settings & ~self._survivors(block, settings):
+                    work += [(neighbour, settings) for neighbour in neighbours[block]]
+
+    def _survivors(self, block: BasicBlock, settings: Need) -> Need:
+        """Which of the settings the block still needs. Skips an instruction if the last one covers it."""
+        found = held = 0
+        after_call = {call.rank for call in block.calls} if block.calls else ()
+        for n, total in enumerate(self._totals[block.first : block.last], block.first):
+            if n in after_call:
+                held = 0
+            if total & settings & ~held and (total := self._tighten(n)) & ~held:
+                held = self.steps[n][-1]
+                found |= total
+        return found & settings
+
+    def _tighten(self, n: int) -> Need:
+        if self._is_loose[n]:
+            self._is_loose[n] = False
+            self.steps[n] = as_steps(self._tightener.steps(self._writers.site(self._offsets[n])))
+            self._totals[n] = union(self.steps[n])
+        return self._totals[n]
+
+
+def _may_tighten(opcode: str, needs: Needs) -> bool:
+    return not needs.is_demoted(opcode) and may_tighten("".join(opcode.split()))
+
+
+def _neighbours(blocks: Sequence[BasicBlock]) -> dict[BasicBlock, list[BasicBlock]]:
+    found: defaultdict[BasicBlock, list[BasicBlock]] = defaultdict(list)
+    for block in blocks:
+        for successor in block.successors:
+            found[block].append(successor)
+            found[successor].append(block)
+    return found

@@ -1,0 +1,68 @@
+"""Keeps account of the live registers while a section's statements move up."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from operator import sub
+from typing import NamedTuple
+
+from formats.ptx.section import lowest
+from formats.ptx.statements import Statement
+
+
+class Allowance(NamedTuple):
+    """`room[n]` more registers may be live before statement `n` than are in the given order."""
+
+    room: list[int]
+    outlives_section: Callable[[int], bool]
+
+
+@dataclass(slots=True)
+class _Value:
+    width: int
+    users: int = 0
+    outlives_section: bool = False
+
+
+class Pressure:
+    """A move is allowed only if the statements that are left still fit, in their given order."""
+
+    def __init__(self, statements: Sequence[Statement], widths: Sequence[int], allowance: Allowance) -> None:
+        self.room = allowance.room
+        self._used: list[list[_Value]] = []
+        made: list[list[_Value]] = []
+        current: dict[int, _Value] = {}
+        for n, statement in enumerate(statements):
+            self._used.append([])
+            for register in set(statement.reads):
+                value = current.get(register) or current.setdefault(register, _Value(widths[register]))
+                value.users |= 1 << n
+                self._used[n].append(value)
+            results = {register: _Value(widths[register]) for register in statement.writes}
+            made.append(list(results.values()))
+            current.update(results)
+        for register, value in current.items():
+            value.outlives_section = allowance.outlives_section(register)
+        self._growth = [sum(v.width for v in values if v.users or v.outlives_section) for values in made]
+
+    def take_room(self, room: list[int], moved: Sequence[int], done: int) -> bool:
+        """Charges `room` for running these statements next, or leaves it alone if they do not fit."""
+        front = lowest(~done)
+        changes = [0] * (max(moved) - front + 2)
+        for n in moved:
+            done |= 1 << n
+            changes[0] += self._growth[n]
+            changes[n - front + 1] -= self._growth[n]
+            for value in self._used[n]:
+                last_use = (value.users & ~done).bit_length()
+                if last_use <= n and not value.outlives_section:
+                    changes[max(last_use - front, 0)] -= value.width
+                    changes[n - front + 1] += value.width
+            if changes[0] > room[front]:
+                return False
+        span = slice(front, front + len(changes) - 1)
+        left = list(map(sub, room[span], accumulate(changes)))
+        if min(left) < 0:
+            return False
+        room[span] = left
+        return True
