@@ -24,6 +24,22 @@ PTX = {"content-type": "text/x-ptx"}
 LLVM = {"content-type": "text/x-llvm"}
 PATIENCE = 120
 
+TRAPPED_SOLVER = """
+import os, pathlib, time, solver
+
+def plan(module, real=solver.plan, here=pathlib.Path(__file__).parent):
+    name = module["functions"][0]["name"]
+    if name == "cursed":
+        raise solver.WrongPlanError({"function": name, "msg": "first\\nforged line"})
+    if name == "hangs":
+        (here / "victim").write_text(str(os.getpid()))
+        while (here / "armed").exists():
+            time.sleep(0.01)
+    return real(module)
+
+solver.plan = plan
+"""
+
 
 def modeplan(*arguments, stdin=b"", env=(), **how):
     command = [*COMMAND, *map(str, arguments)]
@@ -46,6 +62,30 @@ def alternating(writes, name="k", padding=0):
     ops = [{"rounding_f32": ("up", "down")[index % 2]} for index in range(writes + 1)]
     function = {"name": name, "kind": "kernel", "blocks": [{"id": "entry", "ops": ops}]}
     return json.dumps({"functions": [function]}).encode() + b" " * padding
+
+
+class Trap:
+    """Processes started with `env` have the real solver, but for two module names.
+
+    A worker that plans `hangs` stops there, until it is killed or the trap is disarmed. The plan for
+    `cursed` fails the verifier.
+    """
+
+    def __init__(self, folder):
+        self._armed, self._victim = folder / "armed", folder / "victim"
+        self.arm()
+        (folder / "sitecustomize.py").write_text(TRAPPED_SOLVER)
+        self.env = {"PYTHONPATH": f"{ROOT}{os.pathsep}{folder}"}
+
+    def arm(self):
+        self._victim.write_text("")
+        self._armed.touch()
+
+    def await_victim(self):
+        return psutil.Process(int(wait_until(self._victim.read_text)))
+
+    def disarm(self):
+        self._armed.unlink()
 
 
 def is_gone(process):

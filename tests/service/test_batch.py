@@ -15,6 +15,7 @@ from service.errors import UsageError
 from tests.service.support import (
     COMMAND,
     ENVIRONMENT,
+    Trap,
     alternating,
     is_gone,
     kill_family,
@@ -35,13 +36,19 @@ def out(tmp_path):
 
 
 @pytest.fixture
-def start(corpus, out):
+def trap(tmp_path_factory):
+    return Trap(tmp_path_factory.mktemp("trap"))
+
+
+@pytest.fixture
+def start(corpus, out, trap):
     """Starts the command in the background."""
     started = []
 
     def start(*flags):
         command = [*COMMAND, "batch", corpus, "--out", out, *flags]
-        started.append(psutil.Popen(command, env=ENVIRONMENT, stderr=subprocess.PIPE, start_new_session=True))
+        env = ENVIRONMENT | trap.env
+        started.append(psutil.Popen(command, env=env, stderr=subprocess.PIPE, start_new_session=True))
         return started[-1]
 
     yield start
@@ -207,14 +214,13 @@ def test_json_lines_are_answered_line_for_line(corpus, out, monkeypatch):
     assert (batch(corpus, out), plans(out)) == (1, before)
 
 
-def test_a_killed_worker_costs_only_its_file_and_the_largest_goes_first(corpus, out, start):
+def test_a_killed_worker_costs_only_its_file_and_the_largest_goes_first(corpus, out, start, trap):
     for index in range(5):
         (corpus / f"{index}.json").write_bytes(alternating(index))
-    (corpus / "large.json").write_bytes(alternating(100_000))
+    (corpus / "large.json").write_bytes(alternating(10, "hangs"))
     process = start("--jobs", "1")
-    (worker,) = wait_until(process.children)
-    # The worker holds a job once it has the large input in memory.
-    wait_until(lambda: worker.memory_info().rss > 70 * 2**20)
+    worker = trap.await_victim()
+    assert not plans(out)
     worker.kill()
     assert process.wait() == 1
     assert {name: row["error"] for name, row in summary(out).items() if row["status"] != "ok"} == {
@@ -223,13 +229,11 @@ def test_a_killed_worker_costs_only_its_file_and_the_largest_goes_first(corpus, 
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_run_resumes(corpus, out, start, number):
-    for index in range(150):
-        (corpus / f"{index}.json").write_bytes(alternating(200 + index))
+def test_a_stopped_run_resumes(corpus, out, start, trap, number):
+    for index in range(10):
+        (corpus / f"{index}.json").write_bytes(alternating(index, "hangs" if index == 6 else "k"))
     process = start("--jobs", "1")
-    wait_until(lambda: len(plans(out)) >= 3)
-    (worker,) = process.children()
-    worker.suspend()
+    worker = trap.await_victim()
     assert b"another batch" in modeplan("batch", corpus, "--out", out).stderr
     os.killpg(process.pid, number)
     messages = process.communicate()[1]
@@ -238,22 +242,23 @@ def test_a_stopped_run_resumes(corpus, out, start, number):
         assert process.returncode == 130 and b"pending" in messages and b"Traceback" not in messages
         assert {row["status"] for row in summary(out).values()} == {"ok", "pending"}
     before = plans(out)
-    assert len(before) < 150 and batch(corpus, out) == 0
+    assert len(before) == 3 and batch(corpus, out) == 0
     assert plans(out).items() > before.items()
-    assert all(writes_in(out / f"{index}.json.plan.json") == [200 + index] for index in range(150))
+    assert all(writes_in(out / f"{index}.json.plan.json") == [index] for index in range(10))
 
 
 @pytest.mark.parametrize("damaged", [False, True])
-def test_json_lines_resume_in_mid_file(corpus, out, start, monkeypatch, damaged):
-    expected = [100 + index % 7 for index in range(300)]
-    (corpus / "m.jsonl").write_bytes(b"\n".join(map(alternating, expected)))
+def test_json_lines_resume_in_mid_file(corpus, out, start, trap, monkeypatch, damaged):
+    expected = list(range(10))
+    lines = [alternating(writes, "hangs" if writes == 6 else "k") for writes in expected]
+    (corpus / "m.jsonl").write_bytes(b"\n".join(lines))
     process = start("--jobs", "1")
-    (draft,) = wait_until(lambda: [path for path in out.glob(".modeplan/*.part") if path.stat().st_size])
-    process.children()[0].suspend()
+    trap.await_victim()
     process.send_signal(signal.SIGINT)
     process.wait()
+    (draft,) = out.glob(".modeplan/*.part")
     done = len(writes_in(draft))
-    assert 0 < done < 300 and not plans(out)
+    assert 0 < done <= 6 and not plans(out)
     with draft.open("r+b" if damaged else "ab") as stream:
         stream.write(b'{"torn')
 
@@ -262,6 +267,6 @@ def test_json_lines_resume_in_mid_file(corpus, out, start, monkeypatch, damaged)
         planner, "Job", lambda *fields, real=planner.Job: jobs.append(fields) or real(*fields)
     )
     assert batch(corpus, out) == 0
-    assert len(jobs) == (300 if damaged else 300 - done)
+    assert len(jobs) == (10 if damaged else 10 - done)
     assert writes_in(out / "m.jsonl.plan.jsonl") == expected
     assert summary(out)["m.jsonl"]["writes"] == str(sum(expected))

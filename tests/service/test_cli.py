@@ -174,7 +174,7 @@ def test_an_output_keeps_its_link_and_permissions(run, tmp_path):
 
 def test_a_plan_that_fails_the_verifier_is_an_internal_error_and_is_not_printed(run, monkeypatch):
     def fail(module):
-        raise solver.WrongPlanError("wrong mode")
+        raise solver.WrongPlanError({"function": "clamp", "msg": "wrong mode"})
 
     monkeypatch.setattr(solver, "plan", fail)
     status, output, messages = run("plan", DIVERGENT)

@@ -8,21 +8,26 @@ import psutil
 import pytest
 
 from service import samples
-from tests.service.support import COMMAND, ENVIRONMENT, alternating, kill_family, modeplan, wait_until
+from tests.service.support import COMMAND, ENVIRONMENT, Trap, alternating, kill_family, modeplan, wait_until
 
 pytest.importorskip("distributed", reason="needs the dask extra")
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
-FILES = 120
+FILES = 30
 
 
 @pytest.fixture
-def spawn(tmp_path):
+def trap(tmp_path_factory):
+    return Trap(tmp_path_factory.mktemp("trap"))
+
+
+@pytest.fixture
+def spawn(tmp_path, trap):
     started = []
 
     def spawn(*command, cwd=tmp_path, **how):
         how.setdefault("stderr", subprocess.DEVNULL)
-        started.append(psutil.Popen(command, env=ENVIRONMENT, cwd=cwd, **how))
+        started.append(psutil.Popen(command, env=ENVIRONMENT | trap.env, cwd=cwd, **how))
         return started[-1]
 
     yield spawn
@@ -42,11 +47,11 @@ def outputs(out):
     return {path.name: path.read_bytes() for path in out.glob("*.plan.json*")}
 
 
-def test_a_cluster_gives_the_local_bytes_though_a_worker_dies(tmp_path, spawn):
+def test_a_cluster_gives_the_local_bytes_though_a_worker_dies(tmp_path, spawn, trap):
     corpus = tmp_path / "in"
     corpus.mkdir()
     for index in range(FILES):
-        (corpus / f"{index}.json").write_bytes(alternating(300 + index))
+        (corpus / f"{index}.json").write_bytes(alternating(index, "hangs" if index == FILES // 2 else "k"))
     (corpus / "k.ptx").write_text(samples.PTX)
     (corpus / "bad.ptx").write_text(samples.PTX[:-20])
     (corpus / "m.jsonl").write_bytes(b"\n".join([alternating(1), b"{", b"", alternating(2)]))
@@ -56,24 +61,24 @@ def test_a_cluster_gives_the_local_bytes_though_a_worker_dies(tmp_path, spawn):
     address = wait_until(lambda: address_in(tmp_path / "scheduler.json"))
     workers = [spawn(*dask, "worker", address, "--nthreads", "1", "--no-nanny", *LOOPBACK) for _ in range(2)]
     assert modeplan("batch", corpus, "--out", tmp_path / "local").returncode == 1
-    wait_until(lambda: all(worker.net_connections("tcp") for worker in workers))
-    wait_until(lambda: all(any(c.raddr for c in worker.net_connections("tcp")) for worker in workers))
 
     def start(out):
         command = [*COMMAND, "batch", ".", "--out", tmp_path / out, "--scheduler", address]
         return spawn(*command, cwd=corpus, stderr=subprocess.PIPE)
 
     run = start("remote")
-    wait_until(lambda: len(outputs(tmp_path / "remote")) >= 5 and all(w.children() for w in workers))
-    kill_family(workers[0])
-    assert len(outputs(tmp_path / "remote")) < FILES
+    holder = trap.await_victim().parent()
+    assert holder.pid in [worker.pid for worker in workers]
+    kill_family(holder)
+    trap.disarm()
     messages = run.communicate()[1].decode()
     assert run.returncode == 1 and "bad.ptx: line " in messages and "Traceback" not in messages
     assert outputs(tmp_path / "remote") == outputs(tmp_path / "local")
     assert len(outputs(tmp_path / "remote")) == FILES + 2
 
+    trap.arm()
     run = start("orphaned")
-    wait_until(lambda: outputs(tmp_path / "orphaned"))
+    trap.await_victim()
     scheduler.kill()
     messages = run.communicate()[1].decode()
     assert run.returncode == 2 and "the Dask cluster failed" in messages and "pending" in messages

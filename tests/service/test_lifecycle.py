@@ -1,6 +1,5 @@
 """Workers that die or hang, clients that leave, and the server's own start and end."""
 
-import os
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.service.support import (
-    ROOT,
     Server,
+    Trap,
     alternating,
     is_gone,
     modeplan,
@@ -22,8 +21,13 @@ WORKERS = 3  # One for large modules, and two kept for small ones.
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server"), "--workers", 1, "--overrun", 2) as server:
+def trap(tmp_path_factory):
+    return Trap(tmp_path_factory.mktemp("trap"))
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory, trap):
+    with Server(tmp_path_factory.mktemp("server"), "--workers", 1, "--overrun", 2, env=trap.env) as server:
         yield server
 
 
@@ -35,18 +39,16 @@ def server(running):
     assert len(running.process.children()) == WORKERS
 
 
-def test_a_dead_worker_fails_only_the_request_that_it_held(server):
-    large = alternating(1, padding=2**20)
-    with ThreadPoolExecutor(2) as clients, server.frozen_workers() as workers:
-        held = clients.submit(server.post, "/plan", large)
-        server.await_metric("workers_busy", 1)
-        queued = clients.submit(server.post, "/plan", large)
+def test_a_dead_worker_fails_only_the_request_that_it_held(server, trap):
+    with ThreadPoolExecutor(2) as clients:
+        held = clients.submit(server.post, "/plan", alternating(1, "hangs", padding=2**20))
+        worker = trap.await_victim()
+        queued = clients.submit(server.post, "/plan", alternating(2, padding=2**20))
         server.await_metric("jobs_waiting", 1)
-        for worker in workers:
-            worker.kill()
+        assert server.post("/plan", alternating(3)).json()["cost"]["writes"] == 3
+        worker.kill()
         assert problem(held.result(), 500)["type"] == "worker_died"
-        # The second may have gone to a worker in the instant before its own kill.
-        assert queued.result().status_code == 200 or problem(queued.result(), 500)["type"] == "worker_died"
+        assert queued.result().json()["cost"]["writes"] == 2
 
 
 def test_idle_workers_that_die_fail_nothing(server):
@@ -109,17 +111,8 @@ def test_a_drain_has_an_end(tmp_path):
         assert all(map(is_gone, workers)) and "Traceback" not in server.log
 
 
-def test_a_wrong_plan_is_a_500_and_workers_end_with_a_killed_server(tmp_path):
-    """The fault is planted in the real solver of each worker, as Python starts."""
-    (tmp_path / "sitecustomize.py").write_text(
-        "import solver\n"
-        "def plan(module, real=solver.plan):\n"
-        "    if module['functions'][0]['name'] == 'cursed':\n"
-        "        raise solver.WrongPlanError('first\\nforged line')\n"
-        "    return real(module)\n"
-        "solver.plan = plan\n"
-    )
-    with Server(tmp_path, "--workers", 1, env={"PYTHONPATH": f"{ROOT}{os.pathsep}{tmp_path}"}) as server:
+def test_a_wrong_plan_is_a_500_and_workers_end_with_a_killed_server(tmp_path, trap):
+    with Server(tmp_path, "--workers", 1, env=trap.env) as server:
         assert problem(server.post("/plan", alternating(1, name="cursed")), 500)["type"] == "internal_error"
         assert "WrongPlanError" in server.log and "\nforged" not in server.log
         assert server.metric("worker_restarts_total") == 0
@@ -132,7 +125,11 @@ def test_bad_settings_and_a_taken_port_stop_the_start(server):
     for flags, env, expected in (
         (["--port", server.address[1]], {}, "cannot listen on 127.0.0.1"),
         (["--host", ""], {}, "the host is empty"),
-        ([], {"MODEPLAN_WORKERS": "many"}, "'many' is not a whole number of at least 0 (from $MODEPLAN_WORKERS)"),
+        (
+            [],
+            {"MODEPLAN_WORKERS": "many"},
+            "'many' is not a whole number of at least 0 (from $MODEPLAN_WORKERS)",
+        ),
         (["--max-buffered-bytes", 1000], {}, "the largest body never fits"),
     ):
         result = modeplan("serve", *flags, env=env)
