@@ -42,6 +42,4 @@ class Metrics(Collector):
         yield GaugeMetricFamily("modeplan_jobs_waiting", "Jobs that wait for a worker.", pool.waiting)
         yield GaugeMetricFamily("modeplan_workers", "Worker processes that are up.", pool.ready)
         yield GaugeMetricFamily("modeplan_workers_busy", "Worker processes with a job.", pool.busy)
-        yield CounterMetricFamily(
-            "modeplan_worker_restarts", "Workers that died or were killed.", pool.deaths
-        )
+        yield CounterMetricFamily("modeplan_worker_restarts", "Workers that died or overran.", pool.deaths)

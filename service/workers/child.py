@@ -8,7 +8,9 @@ import sys
 import time
 import traceback
 from contextlib import suppress
+from importlib import import_module
 from io import BufferedRWPair
+from pathlib import Path
 
 from pydantic_core import to_json
 
@@ -17,11 +19,13 @@ from schemas.module import Module
 from service import pipeline, samples
 from service.errors import MissingExtraError, clipped
 from service.job import Job, Result
-from service.workers.messages import LENGTH, Done, Failure, Ready, TimeLimit, framed
+from service.workers.messages import LENGTH, Done, Failure, Ready, Report, TimeLimit, WornOut, framed
 
 # Far above what planning takes. A runaway job ends here, before the system kills some other process.
 BASE_MEMORY, MEMORY_PER_INPUT_BYTE = 2 * 2**30, 50
-COLLECT_AFTER_BYTES = 2**20
+# Python keeps much of what a large job frees. Only a new process gives that back to the system.
+MOST_IDLE_MEMORY = 384 * 2**20
+LONG_JOB_SECONDS = 0.1
 
 
 def main(descriptor: int, warm: bool) -> None:
@@ -32,18 +36,29 @@ def main(descriptor: int, warm: bool) -> None:
     with suppress(ConnectionError), socket.socket(fileno=descriptor).makefile("rwb") as parent:
         _send(parent, Ready())
         while job := _receive(parent):
-            size = len(job.data)
-            _limit_memory(BASE_MEMORY + MEMORY_PER_INPUT_BYTE * size, *memory_limits)
+            _limit_memory(BASE_MEMORY + MEMORY_PER_INPUT_BYTE * len(job.data), *memory_limits)
             start = time.perf_counter()
-            _send(parent, Done(_attempt(job, parent), time.perf_counter() - start))
-            del job
-            if size > COLLECT_AFTER_BYTES:
-                gc.collect()
+            done = Done(_attempt(job, parent), time.perf_counter() - start)
+            if done.seconds < LONG_JOB_SECONDS:
+                _send(parent, done, Ready())
+                continue
+            _send(parent, done)
+            del job, done
+            gc.collect()
+            _send(parent, Ready() if _resident_bytes() <= MOST_IDLE_MEMORY else WornOut())
 
 
 def _warm_up() -> None:
     """Loads what the first requests would otherwise wait for."""
+    for library in ("highspy", "numpy", "pulp"):
+        import_module(library)
     pipeline.run(Job("plan", "json", to_json(samples.MODULE), {}))
+
+
+def _resident_bytes() -> int:
+    with suppress(OSError):  # Only Linux has the file.
+        return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+    return 0
 
 
 def _limit_memory(size: int, inherited: int, hard: int) -> None:
@@ -62,8 +77,9 @@ def _receive(parent: BufferedRWPair) -> Job | None:
     return job._replace(data=data) if len(data) == size else None
 
 
-def _send(parent: BufferedRWPair, message: Ready | TimeLimit | Done) -> None:
-    parent.writelines(framed(message))
+def _send(parent: BufferedRWPair, *reports: Report) -> None:
+    for report in reports:
+        parent.writelines(framed(report))
     parent.flush()
 
 

@@ -24,13 +24,20 @@ class Done(NamedTuple):
 
 
 class Ready(NamedTuple):
-    """The worker has started, and waits for its first job."""
+    """The worker waits for a job."""
+
+
+class WornOut(NamedTuple):
+    """The worker still holds too much memory after a job, and asks to be replaced."""
 
 
 class TimeLimit(NamedTuple):
     """The job's time limit, which may stand in a body that only the worker reads."""
 
     seconds: float
+
+
+Report = Ready | TimeLimit | Done | WornOut
 
 
 def framed(message: object) -> tuple[bytes, bytes]:

@@ -108,15 +108,15 @@ class Pool:
                 await worker.live(self._warm)
             except OSError as error:
                 log.error("cannot start a worker process: %s", error)
-            self.deaths += 1
+            self.deaths += not worker.worn_out
             self._workers.remove(worker)
             self._idle = [other for other in self._idle if other is not worker]
             self._dispatch()
-            if worker.was_ready:
-                log.warning("a worker process ended, and is being replaced")
-            else:
+            if not worker.was_ready:
                 self._note_failed_start()
                 await asyncio.sleep(RESTART_PAUSE)
+            elif not worker.worn_out:
+                log.warning("a worker process ended, and is being replaced")
 
     def _note_failed_start(self) -> None:
         self._failed_starts += 1

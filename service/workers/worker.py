@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import cast
 
 from service.job import Job
-from service.workers.messages import LENGTH, Done, Failure, Ready, TimeLimit, framed
+from service.workers.messages import LENGTH, Done, Failure, Ready, Report, TimeLimit, WornOut, framed
 
 ASSUMED_TIME_LIMIT = 10.0
 SECONDS_PER_INPUT_BYTE = 5 / 2**20
@@ -24,7 +24,7 @@ class Worker(asyncio.Protocol):
     """Holds at most one job. `on_idle` is called each time that it can take another."""
 
     def __init__(self, overrun: float, on_idle: Callable[["Worker"], None]) -> None:
-        self.was_ready = False
+        self.was_ready = self.worn_out = False
         self.job: Job | None = None
         self._overrun = overrun
         self._on_idle = on_idle
@@ -81,19 +81,23 @@ class Worker(asyncio.Protocol):
             end = LENGTH.size + LENGTH.unpack_from(received)[0]
             if len(received) < end:
                 return
-            message = pickle.loads(memoryview(received)[LENGTH.size : end])
+            report = pickle.loads(memoryview(received)[LENGTH.size : end])
             del received[:end]
-            self._handle(message)
+            self._handle(report)
 
-    def _handle(self, message: Ready | TimeLimit | Done) -> None:
-        if isinstance(message, TimeLimit):
-            self._allow(message.seconds)
-            return
-        self._cancel_deadline()
-        self.was_ready = True
-        if isinstance(message, Done):
-            self._finish(message)
-        self._on_idle(self)
+    def _handle(self, report: Report) -> None:
+        match report:
+            case TimeLimit(seconds):
+                self._allow(seconds)
+            case Done():
+                self._finish(report)
+            case Ready():
+                self._cancel_deadline()
+                self.was_ready = True
+                self._on_idle(self)
+            case WornOut():
+                self.worn_out = True
+                self._kill()
 
     def _finish(self, done: Done) -> None:
         if self._reply is not None and not self._reply.done():

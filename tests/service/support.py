@@ -35,6 +35,9 @@ def plan(module, real=solver.plan, here=pathlib.Path(__file__).parent):
         (here / "victim").write_text(str(os.getpid()))
         while (here / "armed").exists():
             time.sleep(0.01)
+    if name == "leaks":
+        solver.leaked = b"x" * 400 * 2**20
+        time.sleep(0.1)
     return real(module)
 
 solver.plan = plan
@@ -65,10 +68,10 @@ def alternating(writes, name="k", padding=0):
 
 
 class Trap:
-    """Processes started with `env` have the real solver, but for two module names.
+    """Processes started with `env` have the real solver, but for three function names.
 
     A worker that plans `hangs` stops there, until it is killed or the trap is disarmed. The plan for
-    `cursed` fails the verifier.
+    `cursed` fails the verifier, and `leaks` leaves 400 MiB behind.
     """
 
     def __init__(self, folder):

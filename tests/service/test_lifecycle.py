@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -57,6 +58,15 @@ def test_idle_workers_that_die_fail_nothing(server):
         worker.kill()
     wait_until(lambda: all(map(is_gone, workers)))
     assert server.post("/plan", alternating(1)).status_code == 200
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a worker its size")
+def test_a_worker_that_stays_large_answers_and_is_then_replaced(server):
+    workers, restarts = server.process.children(), server.metric("worker_restarts_total")
+    assert server.post("/plan", alternating(2, "leaks")).json()["cost"]["writes"] == 2
+    wait_until(lambda: set(server.process.children()) - set(workers))
+    assert sum(map(is_gone, workers)) == 1
+    assert server.metric("worker_restarts_total") == restarts
 
 
 def test_a_job_that_hangs_is_killed(server):
