@@ -85,10 +85,11 @@ RULES = (
     ),
     Rule(
         "no denormal source",
-        "setp set min max abs neg cvt sqrt rsqrt lg2",
+        "setp set min max abs neg cvt sqrt rsqrt lg2 tanh",
         "denormal_f32",
         _has_no_denormal_source,
-        "No source is ever denormal, and these instructions make none from other values.",
+        "No source is ever denormal, and these instructions make none from other values. `tanh` is taken to "
+        "be `x` plus a correction near zero, and that sum absorbs any denormal in the correction.",
     ),
     Rule(
         "a normal number wins",

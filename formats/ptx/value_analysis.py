@@ -106,6 +106,18 @@ class Values:
             return _literal_range(operand, "f32" in use.opcode)
         return self._ranges.at(operand, use)
 
+    def range_given(self, operand: str, use: Site, predicate: str, outcome: bool) -> Range:
+        """The operand's values where the predicate, which may come from comparing it, has this outcome."""
+        values, test = self.range(operand, use), self._comparison(predicate, use)
+        if not test or operand != test.operands[1] or not self._reaching.is_unchanged(operand, test, use):
+            return values
+        # Against a bound that is clear of zero, flushing does not change the comparison.
+        bound, modifiers = self.range(test.operands[2], test), parse(test.opcode).modifiers
+        if bound.has_nan or not bound.is_clear_of_zero or not modifiers & (_BELOW | _ABOVE):
+            return values
+        is_below = bool(modifiers & _BELOW) == outcome
+        return values.within(-math.inf, bound.high) if is_below else values.within(bound.low, math.inf)
+
     def bits(self, operand: str, use: Site) -> Bits:
         if operand[:1] in _LITERAL_START:
             word = _literal_word(operand, "f32" in use.opcode)
@@ -136,12 +148,14 @@ class Values:
     def _selected(self, site: Site) -> Range:
         """`selp`, where each arm knows the outcome of the comparison that chose it."""
         _, if_true, if_false, predicate = site.operands
-        test = self._reaching.producer(predicate, site)
-        if not test or len(test.operands) != 3 or parse(test.opcode)[::2] != ("setp", ("f32",)):
-            return self.range(if_true, site).union(self.range(if_false, site))
-        if self._is_nan_when(test, if_true, site):
+        test = self._comparison(predicate, site)
+        if test and self._is_nan_when(test, if_true, site):
             return self.range(if_false, site)._replace(has_nan=True)
-        return self._given(test, True, if_true, site).union(self._given(test, False, if_false, site))
+        first = self.range_given(if_true, site, predicate, True)
+        return first.union(self.range_given(if_false, site, predicate, False))
+
+    def _comparison(self, predicate: str, use: Site) -> Site | None:
+        return self._made_by("setp", ("f32",), predicate, use)
 
     def _is_nan_when(self, test: Site, operand: str, use: Site) -> bool:
         """Whether the test asks if the operand, or a finite multiple of it, is a NaN."""
@@ -156,17 +170,6 @@ class Values:
         factor = self.range(product.operands[2], product)
         is_plain = factor.is_clear_of_zero and factor.magnitude <= LARGEST and not factor.has_nan
         return is_plain and self._reaching.is_unchanged(operand, product, use)
-
-    def _given(self, test: Site, outcome: bool, operand: str, use: Site) -> Range:
-        values, modifiers = self.range(operand, use), parse(test.opcode).modifiers
-        if operand != test.operands[1] or not self._reaching.is_unchanged(operand, test, use):
-            return values
-        # Against a bound that is clear of zero, flushing does not change the comparison.
-        bound = self.range(test.operands[2], test)
-        if bound.has_nan or not bound.is_clear_of_zero or not modifiers & (_BELOW | _ABOVE):
-            return values
-        is_below = bool(modifiers & _BELOW) == outcome
-        return values.within(-math.inf, bound.high) if is_below else values.within(bound.low, math.inf)
 
     def _significand(self, site: Site) -> Range | None:
         """`x - ((x + k) & -2**n)` is one of the `2**n` words from `-k` on: how a logarithm starts."""
