@@ -43,7 +43,8 @@ def _cluster(function: Function, prefix: str, names: list[str]) -> Iterator[str]
     """Nodes are named by number, so the input's names appear only in labels."""
     field = function.busiest_field()
     start = f"<br/>starts in {_values(function.initial)}" if function.initial else ""
-    yield f"    label=<{function.code.source['kind']} {_text(function.code.name)}<br/>colours: {field}{start}>;"
+    title = f"{function.code.source['kind']} {_text(function.code.name)}"
+    yield f"    label=<{title}<br/>colours: {field}{start}>;"
     hottest = max(block.profile["runs"] for block in function.blocks) or 1
     for site in function.sites:
         if site.before is None:

@@ -65,17 +65,23 @@ export class Camera {
 
   /** Shows the first of the boxes that fits at a readable size, or else the last. */
   frame(boxes) {
-    const box = boxes.find((each) => this.#scaleFor(each) >= SCALES.readable) ?? boxes.at(-1);
+    const box = this.#firstReadable(boxes);
     this.centre(box, Math.max(this.#scaleFor(box), SCALES.readable));
+    // The graph starts at zero. Space above it is wasted if there is more to see below.
+    if (box !== boxes[0]) this.pan(0, Math.min(0, MARGIN - this.y));
   }
 
   /** As `frame`, but stays put if that box is in plain sight already. */
   reveal(boxes) {
-    const box = boxes.find((each) => this.#scaleFor(each) >= SCALES.readable) ?? boxes.at(-1);
+    const box = this.#firstReadable(boxes);
     const seen = this.box;
     const isInside = (at, size) => box[at] >= seen[at] && box[at] + box[size] <= seen[at] + seen[size];
     if (this.scale < SCALES.readable || !isInside("x", "width") || !isInside("y", "height"))
       this.frame([box]);
+  }
+
+  #firstReadable(boxes) {
+    return boxes.find((each) => this.#scaleFor(each) >= SCALES.readable) ?? boxes.at(-1);
   }
 
   #scaleFor({ width, height }) {

@@ -13,7 +13,7 @@ const HEAD_HEIGHT = 26;
 const LINE_HEIGHT = 20;
 const BORDERS = 2;
 const CHARACTER_WIDTH = 7.25;
-const MOST_CHARACTERS = 56;
+const MOST_CHARACTERS = 62;
 
 export function measureCard(node, lens) {
   const size = (characters, lines) => ({
@@ -21,7 +21,7 @@ export function measureCard(node, lens) {
     height: HEAD_HEIGHT + lines * LINE_HEIGHT + BORDERS,
   });
   if (node.kind === "prologue") return size(lineLength({ item: node.site }, lens), 1);
-  if (node.kind === "fold") return size(Math.max(26, foldContents(node.blocks).length + 4), 1);
+  if (node.kind === "fold") return size(Math.max(35, foldContents(node.blocks).length + 4), 1);
   const { block, rows } = node;
   const badge = block.verdicts[lens.field].partial === "none" ? 0 : 7;
   const head = block.id.length + amount(block.runs).length + badge + 17;
@@ -170,10 +170,16 @@ function foldCard(node, { lens, marks, unfold }) {
       { class: [values[0]], title: `Unfold ${blocks[0].id} and what follows` },
       values.map((value) => valueChip(value, values.length === 1 ? value : "")),
       h("b.text", {}, plural(blocks.length, "block")),
+      partialBadge(strongestPartial(blocks, lens.field)),
       h("span.runs", {}, "+"),
     ),
     h("div.line.plain", {}, h("span.text", {}, foldContents(blocks))),
   );
+}
+
+function strongestPartial(blocks, field) {
+  const isHeld = (partial) => blocks.some((block) => block.verdicts[field].partial === partial);
+  return ["must", "maybe", "none"].find(isHeld);
 }
 
 function foldContents(blocks) {

@@ -43,7 +43,7 @@ export function amount(number) {
 }
 
 export function percent(share) {
-  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(share * 100)}%`;
+  return share > 0 && share < 0.001 ? "<0.1%" : `${Number((share * 100).toFixed(1))}%`;
 }
 
 export function plural(count, noun) {

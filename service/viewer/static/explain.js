@@ -1,6 +1,6 @@
 // Tells a selection's story in the panel: which values meet, where each comes from, and by what path.
 
-import { amount, h, plural } from "./dom.js";
+import { amount, h, percent, plural } from "./dom.js";
 import { loopDepth } from "./fold.js";
 import { toPlace, toSite } from "./route.js";
 import { link, opText, pagedList, shortName, valueChip, withTitle } from "./widgets.js";
@@ -13,7 +13,7 @@ export function explainSite(selection, { fn, module }) {
   const where = site.isPrologue
     ? [`On ${plural(site.sources.size, "edge")} into `, placeLink(block, fn)]
     : ["In ", placeLink(block, fn), depth > 0 && `, at loop depth ${depth}`];
-  const share = module.cost.executed > 0 ? Math.round((100 * site.executed) / module.cost.executed) : 0;
+  const share = site.executed / module.cost.executed;
   return [
     h("h2", {}, site.isPrologue ? "Why this prologue?" : "Why this write?"),
     h(
@@ -22,7 +22,7 @@ export function explainSite(selection, { fn, module }) {
       where,
       ". Executed ",
       h("b", {}, `×${amount(site.executed)}`),
-      share > 0 && `, ${share}% of the module's writes`,
+      share > 0 && `, ${percent(share)} of the module's total`,
       ".",
     ),
     modeTable(site.mode),
@@ -90,7 +90,11 @@ function story({ origins, need, divergence }, fn) {
     h(
       "div.story",
       {},
-      origins.map((origin) => [demandBox(origin, origin.role, fn), pathList(origin.path, fn)]),
+      origins.map((origin, place) => [
+        place > 0 && h("div.or", {}, "or"),
+        demandBox(origin, origin.role, fn),
+        pathList(origin.path, fn),
+      ]),
       need && demandBox(need, "need", fn),
     ),
   ];
@@ -101,7 +105,7 @@ function demandBox(demand, role, fn) {
   return h(
     "div.demand",
     { class: [role] },
-    h("div.says", {}, demandPhrase(demand, role), " ", valueChip(demand.value)),
+    h("div.says", {}, demandPhrase(demand, role), " ", !isSideEffect(demand) && valueChip(demand.value)),
     item && !item.isSite && sourceLine(item),
     h(
       "div.where",
@@ -113,7 +117,13 @@ function demandBox(demand, role, fn) {
   );
 }
 
+/** An op that needs only the other field of the pair. */
+function isSideEffect({ kind, value }) {
+  return kind === "need" && value === "unknown";
+}
+
 function demandPhrase({ kind, value, item }, role) {
+  if (isSideEffect({ kind, value })) return "The write for this sets the whole pair, leaving another value";
   if (kind === "need") return role === "need" ? "This needs" : "This runs under";
   if (kind === "convention") return `The calling convention ${role === "need" ? "needs" : "leaves"}`;
   if (kind === "initial") return value === "free" ? "The kernel's start value is" : "The kernel starts in";
@@ -135,15 +145,16 @@ function placeLink(block, fn) {
 function pathList(path, fn) {
   if (path.length < 2) return h("div.path", {}, "in the same block");
   const steps = path.map((step, place) => ({ ...step, previous: path[place - 1]?.block }));
-  const calls = steps.filter(({ block, previous }) => previous && previous.fn !== block.fn).length;
-  const summary = `along ${plural(path.length, "block")}${calls ? ", across calls" : ""}`;
   const list = pagedList(h("div.steps"), steps, (step) => pathStep(step, fn), 40);
-  return h("details.path", { open: path.length <= SHORT_PATH && "" }, h("summary", {}, summary), list);
+  if (path.length <= SHORT_PATH) return h("div.path", {}, list);
+  const crosses = path.some(({ block }) => block.fn !== path[0].block.fn);
+  const summary = `along ${plural(path.length, "block")}${crosses ? ", across calls" : ""}`;
+  return h("details.path", {}, h("summary", {}, summary), list);
 }
 
 function pathStep({ block, previous, wave }, fn) {
   const crosses = previous && previous.fn !== block.fn;
   const isCall = crosses && block.number === 0 && previous.ops.some((op) => op.callee === block.fn);
   const how = wave ? "wave step to" : crosses ? (isCall ? "call" : "return to") : null;
-  return h("div.step", { class: [wave && "wave"] }, how && h("em", {}, how, " "), placeLink(block, fn));
+  return h("span.step", { class: [wave && "wave"] }, how && h("em", {}, how, " "), placeLink(block, fn));
 }

@@ -9,6 +9,8 @@ export const SMALL_FUNCTION = 24;
 /** As many cards as lay out in well under a second. */
 const MOST_CARDS = 700;
 const FEWEST_KEPT = 50;
+/** One write can settle hundreds of conflicts. Past this many cards they would bury it, so they fold. */
+const UNCLUTTERED_CARDS = 200;
 
 function structureOf(fn) {
   fn.structure ??= loopOrder(fn.blocks.map((block) => block.edges.map(({ target }) => target.number)));
@@ -16,7 +18,7 @@ function structureOf(fn) {
 }
 
 export function blocksInOrder(fn) {
-  return structureOf(fn).order.map((number) => fn.blocks[number]);
+  return fn.blocks.length ? structureOf(fn).order.map((number) => fn.blocks[number]) : [];
 }
 
 export function isLoopHeader(block) {
@@ -34,7 +36,7 @@ export function loopDepth(block) {
 export function foldFunction(fn, field, revealed) {
   if (fn.blocks.length <= SMALL_FUNCTION) return unfolded(fn);
   fn.notable ??= {};
-  const kept = new Set([...(fn.notable[field] ??= affordable(fn, notableBlocks(fn, field))), ...revealed]);
+  const kept = new Set([...(fn.notable[field] ??= notableBlocks(fn, field)), ...revealed]);
   const groups = singleEntryGroups(fn, kept);
   return groups.length <= 2 * MOST_CARDS + 3 * revealed.size ? groups : runsBetween(fn, kept);
 }
@@ -43,25 +45,22 @@ export function unfolded(fn) {
   return blocksInOrder(fn).map((block) => [block]);
 }
 
-/** Most notable first. Both views count, so that the switch between them moves nothing. */
+/** Writes come first. Both views count, so that the switch between them moves nothing. */
 function notableBlocks(fn, field) {
   const [before, after] = ["before", "after"].map((view) => ({ field, view }));
-  const byRuns = fn.blocks.toSorted((a, b) => b.runs - a.runs);
-  const changesValue = (block) => replay(block, after).entry !== replay(block, after).exit;
-  const tests = [
-    (block) => block.verdicts[field].partial === "must",
-    (block) => conflictBegins(block, after),
-    (block) => block.verdicts[field].partial === "maybe",
-    (block) => conflictBegins(block, before),
-    changesValue,
-  ];
+  const cardsFor = (blocks) => singleEntryGroups(fn, new Set(blocks)).length;
   const written = hottestFirst(fn.sites).flatMap((site) => [site.block, ...site.sources]);
-  return [...new Set([fn.blocks[0], ...written, ...tests.flatMap((test) => byRuns.filter(test))])];
-}
-
-function affordable(fn, notable) {
-  while (notable.length > FEWEST_KEPT && singleEntryGroups(fn, new Set(notable)).length > MOST_CARDS) {
+  let notable = [...new Set([fn.blocks[0], ...written])];
+  while (notable.length > FEWEST_KEPT && cardsFor(notable) > MOST_CARDS) {
     notable = notable.slice(0, Math.floor(notable.length * 0.75));
+  }
+  for (const isNotable of [
+    (block) => conflictBegins(block, after) || replay(block, after).entry !== replay(block, after).exit,
+    (block) => conflictBegins(block, before),
+    (block) => block.verdicts[field].partial === "must",
+  ]) {
+    const more = [...notable, ...fn.blocks.filter(isNotable)];
+    if (cardsFor(more) <= UNCLUTTERED_CARDS) notable = more;
   }
   return notable;
 }

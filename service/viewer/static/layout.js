@@ -1,11 +1,11 @@
-// Gives each node of a scene its `x` and `y`, and each edge its `lane`: an x for every row that it passes.
+// Gives each node of a scene its `x` and `y`, and each edge its `lane`: an x for every row between its ends.
 
 /* global dagre */
 
 import { largest, smallest, total } from "./dom.js";
 import { assignLayers } from "./layers.js";
 
-export const ROW_GAP = 46;
+const ROW_GAP = 46;
 const REMEMBERED_BANDS = 500;
 const BUSY_MILLISECONDS = 100;
 
@@ -31,30 +31,23 @@ export function boxAround(boxes) {
   return { x, y, width, height: largest(boxes, (box) => box.y + box.height) - y };
 }
 
-/** A back edge gets a lane beside its loop, between two points: above the header, and below the latch. */
+/** dagre sees each back edge reversed, which keeps its lane beside the loop. */
 function describeBand(rows) {
   const nodes = rows.flat();
-  const top = nodes[0].row - 1;
-  const job = { nodes: nodes.map(({ width, row }) => ({ width, row: row - top })), edges: [] };
   const numbers = new Map(nodes.map((node, number) => [node, number]));
-  const addPoint = (row) => job.nodes.push({ width: 1, row: row - top }) - 1;
-  const laneNumbers = new Map();
-  for (const edge of nodes.flatMap((node) => [...node.outgoing.values()])) {
-    edge.lane = [];
-    if (edge.far || !numbers.has(edge.to)) continue;
-    let ends = [numbers.get(edge.from), numbers.get(edge.to)];
-    if (edge.back) {
-      const [above, below] = [addPoint(edge.to.row - 1), addPoint(edge.from.row + 1)];
-      job.edges.push([above, ends[1]], [ends[0], below]);
-      ends = [above, below];
-    }
-    laneNumbers.set(edge, job.edges.push(ends) - 1);
-  }
-  return { nodes, job, laneNumbers };
+  const edges = nodes
+    .flatMap((node) => [...node.outgoing.values()])
+    .filter(({ far, from, to }) => !far && from !== to && numbers.has(to))
+    .sort((a, b) => a.back - b.back);
+  const job = {
+    nodes: nodes.map(({ width, row }) => ({ width, row: row - nodes[0].row })),
+    edges: edges.map(({ from, to, back }) => (back ? [to, from] : [from, to]).map((end) => numbers.get(end))),
+  };
+  return { nodes, edges, job };
 }
 
 /** Slides the band sideways, so that the edges from the band above come straight down. */
-function takeResult({ nodes, laneNumbers }, { centres, lanes }) {
+function takeResult({ nodes, edges }, { centres, lanes }) {
   const offsets = nodes.flatMap((node, number) =>
     node.incoming
       .filter((edge) => !edge.far && edge.from.band !== node.band)
@@ -62,7 +55,7 @@ function takeResult({ nodes, laneNumbers }, { centres, lanes }) {
   );
   const shift = offsets.length ? total(offsets, (offset) => offset) / offsets.length : -centres[0];
   nodes.forEach((node, number) => (node.x = Math.round(centres[number] + shift - node.width / 2)));
-  for (const [edge, number] of laneNumbers) edge.lane = lanes[number].map((x) => Math.round(x + shift));
+  edges.forEach((edge, number) => (edge.lane = lanes[number].map((x) => Math.round(x + shift))));
 }
 
 function stackRows(nodes) {
@@ -86,17 +79,17 @@ function placeBand(job) {
 
 /** The rows are given; dagre orders each row, and finds each node's centre and each edge's lane. */
 function runDagre({ nodes, edges }) {
-  const graph = new dagre.graphlib.Graph();
+  const graph = new dagre.graphlib.Graph({ multigraph: true });
   // dagre needs a rank of its own between any two rows. The one node that is not ours is its root.
   const ranker = (ranked) => {
     for (const name of ranked.nodes()) ranked.node(name).rank = 2 * (nodes[name]?.row ?? 0);
   };
-  graph.setGraph({ nodesep: 30, edgesep: 18, ranker });
+  graph.setGraph({ nodesep: 48, edgesep: 16, ranker });
   nodes.forEach(({ width }, number) => graph.setNode(`${number}`, { width, height: 1 }));
-  for (const [from, to] of edges) graph.setEdge(`${from}`, `${to}`, {});
+  edges.forEach(([from, to], number) => graph.setEdge(`${from}`, `${to}`, {}, `${number}`));
   dagre.layout(graph);
-  const lane = ([from, to]) => {
-    const { points } = graph.edge(`${from}`, `${to}`);
+  const lane = ([from, to], number) => {
+    const { points } = graph.edge(`${from}`, `${to}`, `${number}`);
     return points.slice(1, -1).flatMap(({ x }, rank) => (rank % 2 ? [x] : []));
   };
   return { centres: nodes.map((_, number) => graph.node(`${number}`).x), lanes: edges.map(lane) };

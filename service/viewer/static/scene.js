@@ -60,7 +60,13 @@ export class Scene {
 
   #connect(from, to, block, share) {
     if (!from.outgoing.has(to)) {
-      const edge = { from, to, runs: 0, share: from.kind === "block" && block.edges.length > 1 ? 0 : null };
+      const edge = {
+        from,
+        to,
+        lane: [],
+        runs: 0,
+        share: from.kind === "block" && block.edges.length > 1 ? 0 : null,
+      };
       from.outgoing.set(to, edge);
       to.incoming.push(edge);
       this.edges.push(edge);

@@ -73,6 +73,7 @@ async function meetingAt(module, block, end, bits, lens) {
   };
   const isContested = clash(origins);
   for (const origin of origins) origin.role = isContested && !suits(origin) ? "clash" : "source";
+  origins.sort((a, b) => (a.role === "clash") - (b.role === "clash"));
   return { block, origins, need, divergence: isContested && !clash(origins.filter(({ byWave }) => !byWave)) };
 }
 

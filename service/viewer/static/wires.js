@@ -1,15 +1,18 @@
 // Draws edges: straight down through the rows, and curved in the gaps between them.
 
 import { amount, largest, percent, svg } from "./dom.js";
-import { ROW_GAP, boxAround } from "./layout.js";
+import { boxAround } from "./layout.js";
 
 const PORT_SPACING = 26;
 const ARROW = 7;
+const CLEARANCE = 16;
+const TURN = 20;
 /** An edge is hot if it runs more than once a call, and at least this often next to the hottest. */
 const HOT_SHARE = 0.2;
 
 /** Gives each near edge its ports, its heat and the box that it stays within. */
 export function routeWires(scene) {
+  for (const edge of scene.edges) if (edge.back && !edge.far) edge.lane = laneAroundEnds(edge);
   for (const node of scene.nodes) {
     spreadPorts(node, [...node.outgoing.values()], "start", (edge) =>
       edge.lane.length ? edge.lane.at(edge.back ? -1 : 0) : centreOf(edge.to),
@@ -25,6 +28,17 @@ export function routeWires(scene) {
     const passes = edge.lane.map((x) => ({ x, y: edge.to.y, width: 0, height: 0 }));
     Object.assign(edge, boxAround([edge.from, edge.to, ...passes]));
   }
+}
+
+/** A back edge also passes beside its header and its latch, on the side where the rest of it lies. */
+function laneAroundEnds({ from, to, lane }) {
+  if (from === to) return [beside(to, true)];
+  const isRight = (lane[0] ?? centreOf(from)) >= centreOf(to) - 1;
+  return [beside(to, isRight), ...lane, beside(from, isRight)];
+}
+
+function beside(node, isRight) {
+  return isRight ? node.x + node.width + CLEARANCE : node.x - CLEARANCE;
 }
 
 function centreOf(node) {
@@ -51,7 +65,7 @@ export function drawWire(edge, rows, onPath) {
     }),
     arrowhead(edge.end, to.y),
     edge.share !== null &&
-      from.outgoing.size <= 2 &&
+      from.outgoing.size === 2 &&
       svg(
         "text",
         {
@@ -85,31 +99,32 @@ function forwardPath({ from, to, start, end, lane }, rows) {
 
 /** Out of the latch's foot, up the lane, and down into the header's top. */
 function backPath({ from, to, start, end, lane }, rows) {
-  const turn = ROW_GAP * 0.6;
-  const foot = rows[from.row].bottom;
-  let path = `M${start},${from.y + from.height}V${foot}`;
-  path += `C${start},${foot + turn} ${lane.at(-1)},${foot + turn} ${lane.at(-1)},${foot}`;
-  for (let step = lane.length - 1; step > 0; step--) {
-    path += bend(lane[step], rows[to.row + step].top, lane[step - 1], rows[to.row + step - 1].bottom);
-  }
-  const head = to.y - ARROW;
-  return `${path}V${head}C${lane[0]},${head - turn} ${end},${head - turn} ${end},${head}`;
+  const foot = from.y + from.height;
+  const bends = lane
+    .slice(1)
+    .map((x, step) => bend(x, rows[to.row + step + 1].top, lane[step], rows[to.row + step].bottom));
+  return `M${start},${foot}${turn(start, lane.at(-1), foot, 1)}${bends.reverse().join("")}${turn(lane[0], end, to.y - ARROW, -1)}`;
 }
 
-/** A step that only a diverged wave takes. It is no edge of the CFG, so it has no lane. */
+/** A U-turn from one x to another, below `y` or, with a sign of -1, above it. */
+function turn(x0, x1, y, sign) {
+  const radius = Math.min(TURN / 2, Math.abs(x1 - x0) / 2) * Math.sign(x1 - x0);
+  const far = y + sign * (sign > 0 ? TURN : TURN - ARROW);
+  return `V${y}Q${x0},${far} ${x0 + radius},${far}H${x1 - radius}Q${x1},${far} ${x1},${y}`;
+}
+
+/** A step that only a diverged wave takes. It is no edge of the CFG, so it has no lane of its own. */
 export function drawWaveStep(from, to) {
-  const [x0, y0] = [centreOf(from) + from.width / 4, from.y + from.height];
-  const side = centreOf(to) > centreOf(from) ? -1 : 1;
-  const [x1, y1] = [centreOf(to) + (side * to.width) / 3, to.y - ARROW];
-  const reach = ROW_GAP * 1.6;
+  const side = centreOf(to) > centreOf(from) ? 1 : -1;
+  const [start, foot] = [centreOf(from) + side * from.width * 0.35, from.y + from.height];
+  const [end, head] = [centreOf(to) - side * to.width * 0.35, to.y - ARROW];
+  const lane = beside(to, side < 0) - side * 8;
+  const way =
+    head > foot ? bend(start, foot, end, head) : turn(start, lane, foot, 1) + turn(lane, end, head, -1);
   return svg(
     "g.wire.wave.on-path",
     {},
-    svg("title", {}, `A diverged wave can run ${to.block.id} right after ${from.block.id}`),
-    svg("path", {
-      d: `M${x0},${y0}C${x0},${y0 + reach} ${x1},${y1 - reach} ${x1},${y1}`,
-      "stroke-width": 2.5,
-    }),
-    arrowhead(x1, to.y),
+    svg("path", { d: `M${start},${foot}${way}`, "stroke-width": 2.5 }),
+    arrowhead(end, to.y),
   );
 }

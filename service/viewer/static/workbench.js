@@ -148,11 +148,7 @@ export class Workbench {
       boxes.push(boxAround([own, around(marks.blocks)]), boxAround([own, around(marks.ends)]), own);
     } else if (isNew) {
       const [site] = hottestFirst(fn.sites);
-      boxes.push(
-        site
-          ? graph.boxOf(site.block, site)
-          : { ...graph.boxOf(fn.blocks[0]), height: graph.canvas.clientHeight - 100 },
-      );
+      boxes.push(graph.boxOf(site?.block ?? fn.blocks[0], site));
     }
     if (isNew) graph.camera.frame(boxes);
     else if (boxes.length) graph.camera.reveal(boxes);
