@@ -17,6 +17,7 @@ MAX_JSON_OBJECTS = MAX_OPS + 2 * MAX_BLOCKS  # Each block may be in a function o
 
 # Everything up to the next brace that is not in a string.
 _BEFORE_AN_OBJECT = r'(?:[^"{]++|"(?:[^"\\]++|\\.)*+")*+\{'
+_SYNTAX_ERROR = re.compile(r"(?P<what>Invalid JSON: .*) at line (?P<line>\d+) (?P<column>column \d+)")
 
 
 class Source(Protocol):
@@ -43,7 +44,12 @@ def read_json(model: type[T], text: str) -> T:
     """Objects are counted first: `{}` is two bytes to send, and over a hundred to hold."""
     if len(text) > 2 * MAX_JSON_OBJECTS and _has_too_many_objects(text):
         raise InputError([], f"more than {MAX_JSON_OBJECTS:,} JSON objects")
-    return parse_json(model, text)
+    try:
+        return parse_json(model, text)
+    except InputError as error:
+        if syntax := _SYNTAX_ERROR.fullmatch(error.msg):  # It has no path, so its place is its line.
+            raise InputError.at_line(int(syntax["line"]), syntax.expand(r"\g<what> at \g<column>")) from None
+        raise
 
 
 def _has_too_many_objects(text: str) -> bool:

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from pydantic_core import to_json
 
+from schemas.errors import InputError
 from schemas.exchange import ErrorReply
 from schemas.limits import MAX_BYTES
 from service.batch.journal import Entry, Journal
@@ -58,11 +59,13 @@ class PlanLines:
         return self._stream.tell()
 
     def append(self, done: Done) -> None:
+        self.count += 1
+        if isinstance(done.outcome, Failure):
+            done = done._replace(outcome=_at_line(self.count, done.outcome))
         output = _error_line(done.outcome) if isinstance(done.outcome, Failure) else done.outcome.output
         self._stream.write(output)
         self._digest.update(output)
-        self.count += 1
-        self.row.add(done, line=self.count)
+        self.row.add(done)
         if time.monotonic() >= self._next_checkpoint:
             self.checkpoint()
 
@@ -80,6 +83,12 @@ class PlanLines:
     def _record(self, lines_done: int | None) -> None:
         if self.row.status != "failed":  # A line whose worker died deserves another try.
             self._journal.record(Entry(self.row, self._key, self._digest.hexdigest(), lines_done))
+
+
+def _at_line(number: int, failure: Failure) -> Failure:
+    """The worker saw the line alone, and so took it for line 1."""
+    path = () if failure.loc == ("line", 1) else failure.loc
+    return failure._replace(loc=("line", number), msg=str(InputError(path, failure.msg)))
 
 
 def _error_line(failure: Failure) -> bytes:

@@ -36,11 +36,11 @@ class Row:
     seconds: float = 0.0
     error: str = ""
 
-    def add(self, done: Done, line: int | None = None) -> None:
+    def add(self, done: Done) -> None:
         self.seconds += done.seconds
         outcome = done.outcome
         if isinstance(outcome, Failure):
-            message = ("" if line is None else f"line {line}: ") + str(InputError(outcome.loc, outcome.msg))
+            message = str(InputError(outcome.loc, outcome.msg))
             self.fail("invalid" if outcome.kind == "invalid_input" else "failed", message)
         elif figures := outcome.figures:
             self.modules += 1

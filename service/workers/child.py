@@ -53,6 +53,7 @@ def _warm_up() -> None:
     for library in ("highspy", "numpy", "pulp"):
         import_module(library)
     pipeline.run(Job("plan", "json", to_json(samples.MODULE), {}))
+    pipeline.run(Job("plan", "ptx", samples.PTX.encode(), {}))
 
 
 def _resident_bytes() -> int:

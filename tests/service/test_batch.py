@@ -201,14 +201,11 @@ def test_json_lines_are_answered_line_for_line(corpus, out, monkeypatch):
     assert batch(corpus, out) == 1
     first, blank, *bad, last = (out / "m.jsonl.plan.jsonl").read_bytes().splitlines()
     assert [json.loads(line)["cost"]["writes"] for line in (first, last)] == [1, 2] and blank == b""
-    assert [json.loads(line)["detail"][0]["type"] for line in bad] == ["invalid_input"] * 3
+    problems = [json.loads(line)["detail"][0] for line in bad]
+    assert [(p["type"], p["loc"]) for p in problems] == [("invalid_input", ["line", n]) for n in (3, 4, 5)]
     row = summary(out)["m.jsonl"]
-    assert (row["status"], row["modules"], row["writes"], row["error"][:8]) == (
-        "invalid",
-        "2",
-        "3",
-        "line 3: ",
-    )
+    assert (row["status"], row["modules"], row["writes"]) == ("invalid", "2", "3")
+    assert row["error"] == "line 3: Invalid JSON: EOF while parsing an object at column 1"
     assert (out / "empty.jsonl.plan.jsonl").read_bytes() == b""
     before = plans(out)
     assert (batch(corpus, out), plans(out)) == (1, before)

@@ -96,9 +96,13 @@ def test_a_bad_flag_is_named(run, flags):
 @pytest.mark.parametrize(
     ("name", "content", "expected"),
     [
-        ("m.json", b"", "m.json: Invalid JSON"),
-        ("m.json", b'{"functions": [\n{"name"', "line 2"),
-        ("m.json", b"[" * 100_000, "m.json: Invalid JSON"),
+        ("m.json", b"", "m.json: line 1: Invalid JSON"),
+        (
+            "m.json",
+            b'{"functions": [\n{"name"',
+            "m.json: line 2: Invalid JSON: EOF while parsing an object at column 7",
+        ),
+        ("m.json", b"[" * 100_000, "m.json: line 1: Invalid JSON: recursion limit"),
         (
             "m.json",
             alternating(1).replace(b"rounding_f32", b"round", 1),

@@ -83,9 +83,9 @@ NO_PLAN = {"functions": []}
 @pytest.mark.parametrize(
     ("route", "body", "loc"),
     [
-        ("/plan", b"", ["body"]),
-        ("/plan", b'{"functions": [', ["body"]),
-        ("/plan", b'{"functions": ' + b"[" * 100_000, ["body"]),
+        ("/plan", b"", ["body", "line", 1]),
+        ("/plan", b'{"functions":\n[', ["body", "line", 2]),
+        ("/plan", b'{"functions": ' + b"[" * 100_000, ["body", "line", 1]),
         ("/plan", b'{"functions": [], "options": {"time_limit": NaN}}', ["body", "options", "time_limit"]),
         ("/plan", b'{"functions": [], "option": {}}', ["body", "option"]),
         ("/plan", b'\n"\xff"', ["body", "line", 2]),
