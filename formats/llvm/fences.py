@@ -1,0 +1,109 @@
+"""Keeps the optimiser from undoing a plan, which holds only for the control flow that it was made for."""
+
+from formats.llvm import lowering
+from formats.llvm.attributes import EFFECT_PROMISES
+from formats.llvm.editor import Editor
+from formats.llvm.instructions import DIVISIONS, call_operation
+from formats.llvm.ir import Block
+from formats.llvm.pins import Pinner
+from formats.llvm.placement import Placement
+from formats.llvm.program import Program, Routine, sharing_a_wave
+from formats.llvm.requirements import has_constrained_form
+from formats.llvm.steps import OWN_CALL, Step
+from schemas.mode import FIELDS, FieldName
+
+# No pass copies a convergent call, merges a `nomerge` one, or makes either run under other conditions.
+IMMOVABLE = f"convergent nomerge nounwind strictfp {OWN_CALL}"
+_FENCE = f'call void asm sideeffect "", ""() {IMMOVABLE}'
+
+_OUTDATED = EFFECT_PROMISES | {"alwaysinline"}
+
+
+class Fencer:
+    """Fences every function that can run in a wave with a write."""
+
+    def __init__(self, editor: Editor, program: Program, placement: Placement) -> None:
+        self.editor = editor
+        # The back end aborts on these as they stand, so they are rewritten even far from any write.
+        uncompilable = program.having(
+            lambda step: (
+                step.operation and step.operation.is_constrained and not has_constrained_form(step.operation)
+            )
+        )
+        self.routines = sharing_a_wave([*placement.writers, *uncompilable])
+        self.steady = _steady_fields(placement, self.routines)
+
+    def fence_function(self, routine: Routine) -> Pinner:
+        # Without `strictfp`, the back end for gfx9 resets the rounding before each f16 or f64 instruction.
+        added = ["strictfp", "convergent", *(["noinline"] if _must_stay_apart(routine) else [])]
+        self.editor.change_attributes(routine.function.attributes, added, _OUTDATED)
+        return Pinner(self.editor, routine.function)
+
+    def fence_run(self, pinner: Pinner, steps: list[Step]) -> None:
+        """For steps of one block with no write between them."""
+        arithmetic: list[Step] = []
+        for step in steps:
+            lowering.check(step)
+            if not step.operation:
+                pinner.pin_run(arithmetic)
+                arithmetic = []
+                self._fence_call(pinner, step)
+            elif step.operation.is_constrained or not self.steady.issuperset(step.needs | step.inherited):
+                arithmetic.append(step)
+        pinner.pin_run(arithmetic)
+
+    def fence_block(self, block: Block) -> None:
+        """Jump threading cannot pass this, and no two branches around it can be folded into one."""
+        last_two = block.statements[-2:]
+        if not self.editor.file.code.startswith("musttail", last_two[0].head):
+            self.editor.insert_before(block.terminator.start, [_FENCE])
+
+    def _fence_call(self, pinner: Pinner, step: Step) -> None:
+        call, callee, statement = step.call, step.callee, step.statement
+        if call is None or OWN_CALL in call.attributes.text:
+            return
+        self.editor.change_attributes(call.attributes, ["strictfp"], _OUTDATED)
+        if call.assembly and "sideeffect" not in call.assembly.partition('"')[0]:
+            after_asm = statement.rest_start + call.prefix.rindex(call.assembly) + len("asm")
+            self.editor.replace(after_asm, after_asm, " sideeffect")
+        elif step.is_indirect and not call.intrinsic:
+            self.editor.change_attributes(call.attributes, ["noinline"])
+        elif callee and not callee.blocks:
+            # Its body may be linked in later, with arithmetic that nothing pins.
+            self.editor.change_attributes(callee.attributes, remove=EFFECT_PROMISES)
+            operation = call_operation(statement, call)
+            types = [operation.result, *(operand.type for operand in operation.operands)]
+            if any(type is None or type.is_float for type in types):
+                self.editor.change_attributes(call.attributes, ["noinline"])
+            pinner.pin_run([step])
+
+
+def _steady_fields(placement: Placement, fenced: set[Routine]) -> set[FieldName]:
+    """The fields that have one value throughout. What needs no others may move freely."""
+    values: dict[FieldName, set[str]] = {field: set() for field in FIELDS}
+    for routine in fenced:
+        if any(step.clobbers for step in routine.steps):
+            return set()
+        for mode in [routine.default, placement.restarts.get(routine, {}), *placement.writes_in(routine)]:
+            for field, value in mode.items():
+                values[field].add(value)
+    return {field for field in FIELDS if len(values[field]) == 1}
+
+
+def _must_stay_apart(routine: Routine) -> bool:
+    """Whether inlining it would do harm.
+
+    A path that never returns would widen the divergent regions of its caller. And the inliner turns plain
+    arithmetic into constrained intrinsics, which the back end may be unable to compile.
+    """
+    if routine.function.is_kernel:
+        return False
+    operations = [step.operation for step in routine.steps if step.operation]
+    return len(routine.before_returns()) < len(routine.blocks) or any(
+        not (
+            has_constrained_form(operation)
+            or operation.name in DIVISIONS
+            or operation.name.startswith("amdgcn.")
+        )
+        for operation in operations
+    )

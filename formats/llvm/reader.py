@@ -1,0 +1,141 @@
+"""Describes a program to the solver."""
+
+import re
+from typing import cast
+
+from formats.llvm.ir import DENORMAL, DYNAMIC, Block, File, Values
+from formats.llvm.program import Program, Routine, with_callers
+from formats.llvm.steps import Step
+from formats.llvm.syntax import id_of
+from schemas import module as wire
+from schemas.mode import FieldName, Mode
+
+_PROFILE = re.compile(r",\s*!prof\s*(!\d+|!\{[^}]*\})")
+_WEIGHT = re.compile(r"\bi(\d+)\s+(-?\d{1,20})")
+_NOTE_LENGTH = 200
+
+
+def to_module(program: Program) -> wire.Module:
+    describer = _Describer(program)
+    return {"functions": [describer.function(routine) for routine in program.routines.values()]}
+
+
+class _Describer:
+    def __init__(self, program: Program) -> None:
+        self.file = program.file
+        self.indirect_modes = {item for caller in program.indirect_callers for item in caller.default.items()}
+        everything = [*program.routines.values()]
+        self.reaches_dynamic_code = with_callers(
+            [r for r in everything if DYNAMIC in r.default.values()]
+            + program.having(lambda step: step.inherited or step.sets is not None)
+        )
+        self.reaches_need = {
+            (field, value): with_callers(
+                r for r in everything if r.default[field] == value and _needs(r, field)
+            )
+            for field in DENORMAL
+            for value in ("flush", "preserve")
+        }
+
+    def function(self, routine: Routine) -> wire.Function:
+        function = routine.function
+        described: wire.Function = {
+            "name": id_of(function.name),
+            "kind": "kernel" if function.is_kernel else "function",
+        }
+        if function.is_kernel:
+            described["initial"] = _mode(
+                {f: v for f, v in routine.default.items() if self._is_pinned(routine, f)}
+            )
+            if function.is_shader:  # One that returns values runs on into code that assumes its mode.
+                _require_at_returns(routine, routine.default, with_values_only=True)
+        elif not function.blocks:
+            described["convention"] = _mode(routine.default)
+            if DYNAMIC in routine.default.values():
+                described["preserves_mode"] = True
+        elif routine.is_exported:
+            described["exported"] = True
+            if not routine.manages_mode:
+                described["convention"] = self._convention(routine)
+        if function.blocks:
+            described["blocks"] = [self._block(block, steps) for block, steps in routine.blocks.items()]
+        return described
+
+    def _is_pinned(self, kernel: Routine, field: FieldName) -> bool:
+        """A denormal attribute may change only if that saves a callee's write, and means nothing else.
+
+        The kernel's own instructions are lowered by it, and a driver may start a shader without reading it.
+        """
+        other = "flush" if kernel.default[field] == "preserve" else "preserve"
+        return (
+            field not in DENORMAL
+            or kernel.function.is_shader
+            or kernel in self.reaches_dynamic_code
+            or kernel not in self.reaches_need[field, other]
+            or _needs(kernel, field)
+        )
+
+    def _convention(self, routine: Routine) -> Mode:
+        """An indirect call keeps its caller's denormals, so a target with others must set its own."""
+        disputed = {
+            field: routine.default[field]
+            for field, value in self.indirect_modes
+            if routine.is_address_taken and DYNAMIC != routine.default[field] != value
+        }
+        _require_at_returns(routine, disputed)
+        return _mode({field: value for field, value in routine.default.items() if field not in disputed})
+
+    def _block(self, block: Block, steps: list[Step]) -> wire.Block:
+        described: wire.Block = {"id": id_of(block.name)}
+        if steps:
+            described["ops"] = [self._op(step) for step in steps]
+        if block.successors:
+            described["successors"] = [id_of(name) for name in block.successors]
+            if weights := _weights(block, self.file):
+                described["weights"] = weights
+        elif block.terminator.opcode == "unreachable":
+            described["exit"] = True
+        return described
+
+    def _op(self, step: Step) -> wire.Op:
+        statement = step.statement
+        op = cast(wire.Op, dict(step.needs))
+        if step.callee:
+            op["call"] = id_of(step.callee.name)
+        elif step.clobbers:
+            op["clobber"] = True
+        text = " ".join(self.file.code[statement.start : statement.end].split())
+        op["note"] = f"line {statement.line}: {text[:_NOTE_LENGTH]}"
+        return op
+
+
+def _needs(routine: Routine, field: FieldName) -> bool:
+    """A convention counts as a need."""
+    return routine.is_exported or not routine.blocks or any(field in step.needs for step in routine.steps)
+
+
+def _require_at_returns(routine: Routine, needs: Values, with_values_only: bool = False) -> None:
+    for block, steps in routine.blocks.items():
+        end = block.terminator
+        if (
+            needs
+            and end.opcode == "ret"
+            and not (with_values_only and end.rest.split(",")[0].strip() == "void")
+        ):
+            steps.append(Step(end, dict(sorted(needs.items()))))
+
+
+def _mode(values: Values) -> Mode:
+    return cast(Mode, {field: value for field, value in values.items() if value != DYNAMIC})
+
+
+def _weights(block: Block, file: File) -> list[float] | None:
+    profile = _PROFILE.search(block.terminator.rest)
+    node = file.weight_nodes.get(profile[1], profile[1]) if profile else ""
+    # They are unsigned, but LLVM prints them with a sign.
+    weights = [float(int(weight) % 2 ** min(int(bits), 64)) for bits, weight in _WEIGHT.findall(node)]
+    return (
+        weights
+        if "branch_weights" in node and len(weights) == len(block.successors) and any(weights)
+        else None
+    )
