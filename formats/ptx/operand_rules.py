@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from formats.ptx.requirements import Opcode
 from formats.ptx.value_ranges import LARGEST, SMALLEST, SMALLEST_NORMAL, Range
-from formats.ptx.value_rules import ARITHMETIC, Sources, converts_integer, exact_range
+from formats.ptx.value_rules import ARITHMETIC, Sources, exact_range
 from schemas.mode import FieldName
 
 
@@ -31,13 +31,6 @@ def _compares_with_normal(_: Opcode, sources: Sources) -> bool:
     return any(source.is_clear_of_zero for source in sources)
 
 
-def _has_normal_winner(opcode: Opcode, sources: Sources) -> bool:
-    bounds = (
-        source.low if opcode.name == "max" else -source.high for source in sources if not source.has_nan
-    )
-    return "abs" not in opcode.modifiers and any(bound >= SMALLEST_NORMAL for bound in bounds)
-
-
 def _sum_absorbs_denormals(opcode: Opcode, sources: Sources) -> bool:
     return opcode.rounding == "nearest" and any(_absorbs(source, SMALLEST_NORMAL) for source in sources)
 
@@ -57,13 +50,6 @@ def _absorbs(addend: Range, bound: float) -> bool:
     return addend.is_clear_of_zero and bound <= addend.gap * 2.0**-25
 
 
-def _is_exact(opcode: Opcode, sources: Sources) -> bool:
-    # A dropped denormal field leaves open whether a source is flushed, so both must be exact.
-    exact = exact_range(opcode.name, tuple(source.union(source.flushed()) for source in sources))
-    # A sum that cancels is -0 when rounding down, and +0 otherwise.
-    return exact.fits_f32() and (opcode.name == "mul" or not exact.has_zero)
-
-
 def _scales_exactly(opcode: Opcode, sources: Sources) -> bool:
     a, b = sources
     product = a.times(b)
@@ -72,8 +58,6 @@ def _scales_exactly(opcode: Opcode, sources: Sources) -> bool:
         for factor in sources
     )
 
-
-_SUMS_AND_PRODUCTS = " ".join(ARITHMETIC)
 
 RULES = (
     Rule(
@@ -85,18 +69,10 @@ RULES = (
     ),
     Rule(
         "no denormal source",
-        "setp set min max abs neg cvt sqrt rsqrt lg2 tanh",
+        "setp set min max abs neg cvt sqrt rsqrt lg2",
         "denormal_f32",
         _has_no_denormal_source,
-        "No source is ever denormal, and these instructions make none from other values. `tanh` is taken to "
-        "be `x` plus a correction near zero, and that sum absorbs any denormal in the correction.",
-    ),
-    Rule(
-        "a normal number wins",
-        "min max",
-        "denormal_f32",
-        _has_normal_winner,
-        "One source is never NaN and at least 2^-126 (`max`), or at most -2^-126 (`min`). Not with `.abs`.",
+        "No source is ever denormal, and these instructions make none from other values.",
     ),
     Rule(
         "a sum absorbs denormals",
@@ -115,7 +91,7 @@ RULES = (
     ),
     Rule(
         "no denormal anywhere",
-        _SUMS_AND_PRODUCTS,
+        " ".join(ARITHMETIC),
         "denormal_f32",
         _has_no_denormal,
         "No source is ever denormal, and the exact result is zero or at least 2^-126 in magnitude.",
@@ -127,27 +103,10 @@ RULES = (
         _scales_exactly,
         "One factor is a power of two, and the product neither overflows nor loses a bit at the low end.",
     ),
-    Rule(
-        "exact result",
-        _SUMS_AND_PRODUCTS,
-        "rounding_f32",
-        _is_exact,
-        "The exact result is an f32 value. A sum must never be zero, whose sign depends on the rounding.",
-    ),
-)
-
-EXACT_INTEGER = Rule(
-    "exact integer",
-    "cvt",
-    "rounding_f32",
-    lambda _, sources: sources[0].fits_f32(),
-    "Masks and shifts leave the integer source at most 24 significant bits.",
 )
 
 
 def rules_for(opcode: Opcode) -> tuple[Rule, ...]:
-    if converts_integer(opcode):
-        return (EXACT_INTEGER,)
     # IEEE `sqrt` refines its estimate with residuals that may be denormal when its source is not.
     if opcode.types[-1:] != ("f32",) or (opcode.name == "sqrt" and "approx" not in opcode.modifiers):
         return ()

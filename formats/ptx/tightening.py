@@ -6,53 +6,72 @@ from typing import cast
 from formats.ptx.operand_rules import Rule, rules_for
 from formats.ptx.reaching import Reaching, Site, Writers
 from formats.ptx.requirements import parse, steps
-from formats.ptx.use_rules import use_rules_for
+from formats.ptx.use_rules import UseRule, use_rules_for
 from formats.ptx.uses import Uses
 from formats.ptx.value_analysis import Values
 from formats.ptx.value_rules import Sources
-from schemas.mode import Mode
+from schemas.mode import FIELDS, Mode
 
 __all__ = ["Site", "Tightener", "may_tighten"]
 
+Fields = frozenset[str]
+EVERY_FIELD: Fields = frozenset(FIELDS)
+
+# How many definitions back a question looks. The rules for rounding only need to find a constant.
+_DEPTH_FOR_DENORMALS, _DEPTH_FOR_ROUNDING = 12, 2
+
 
 class Tightener:
-    """Tightens the instructions of one function. Ask in program order, which keeps its walks short."""
+    """Tightens the instructions of one function. Ask in program order, so that answers build on each other.
 
-    def __init__(self, writers: Writers, always_flush_f32: bool = False, uses: Uses | None = None) -> None:
-        self._values = Values(Reaching(writers), always_flush_f32)
-        self._always_flush_f32, self._uses = always_flush_f32, uses
+    Only `fields` are dropped: leaving out those that nothing contests saves most of the work.
+    """
+
+    def __init__(
+        self,
+        writers: Writers,
+        always_flush_f32: bool = False,
+        uses: Uses | None = None,
+        fields: Fields = EVERY_FIELD,
+    ) -> None:
+        depth = _DEPTH_FOR_DENORMALS if "denormal_f32" in fields else _DEPTH_FOR_ROUNDING
+        self._values = Values(Reaching(writers), always_flush_f32, depth)
+        self._always_flush_f32, self._uses, self._fields = always_flush_f32, uses, fields
 
     def steps(self, site: Site) -> tuple[Mode, ...]:
         """The table's steps, less the fields that cannot change what the function computes."""
-        if not (may_tighten(site.opcode) and (sources := self._values.sources(site))):
-            return steps(site.opcode, self._always_flush_f32)
-        needless = _needless_fields(site.opcode, sources)
-        for rule in use_rules_for(site.opcode):
+        needless: Fields = frozenset()
+        operand_rules, use_rules = _rules(site.opcode, self._fields)
+        if operand_rules and (sources := self._values.sources(site)):
+            needless = _needless_fields(site.opcode, self._fields, sources)
+        for rule in use_rules:
             if self._uses and rule.field not in needless and rule.holds(site, self._values, self._uses):
                 needless |= {rule.field}
         return _steps_without(site.opcode, self._always_flush_f32, needless)
 
 
-@lru_cache(maxsize=4096)
-def may_tighten(opcode: str) -> bool:
-    """Whether some operands could make this opcode need less than the table says."""
-    return bool(_rules(opcode))
+def may_tighten(opcode: str, fields: Fields = EVERY_FIELD) -> bool:
+    """Whether some instruction with this opcode could do without one of the fields."""
+    return any(_rules(opcode, fields))
 
 
 @lru_cache(maxsize=4096)
-def _rules(opcode: str) -> tuple[Rule, ...]:
-    needed = {field for step in steps(opcode) for field in step}
-    return tuple(rule for rule in rules_for(parse(opcode)) if rule.field in needed)
+def _rules(text: str, fields: Fields) -> tuple[tuple[Rule, ...], tuple[UseRule, ...]]:
+    opcode, at_stake = parse(text), fields & {field for step in steps(text) for field in step}
+    return (
+        tuple(rule for rule in rules_for(opcode) if rule.field in at_stake),
+        tuple(rule for rule in use_rules_for(opcode) if rule.field in at_stake),
+    )
 
 
 # Inlined library code asks the same few questions again and again.
 @lru_cache(maxsize=16384)
-def _needless_fields(opcode: str, sources: Sources) -> frozenset[str]:
-    return frozenset(rule.field for rule in _rules(opcode) if rule.holds(parse(opcode), sources))
+def _needless_fields(opcode: str, fields: Fields, sources: Sources) -> Fields:
+    return frozenset(rule.field for rule in _rules(opcode, fields)[0] if rule.holds(parse(opcode), sources))
 
 
 @lru_cache(maxsize=4096)
-def _steps_without(opcode: str, always_flush_f32: bool, needless: frozenset[str]) -> tuple[Mode, ...]:
+def _steps_without(opcode: str, always_flush_f32: bool, needless: Fields) -> tuple[Mode, ...]:
     kept = (
         {field: value for field, value in step.items() if field not in needless}
         for step in steps(opcode, always_flush_f32)

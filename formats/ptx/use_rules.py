@@ -5,11 +5,10 @@ meet a denormal left unflushed only compares it with a normal number.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import NamedTuple
 
 from formats.ptx.reaching import Site
-from formats.ptx.requirements import parse
+from formats.ptx.requirements import Opcode, parse
 from formats.ptx.uses import Uses
 from formats.ptx.value_analysis import Values
 from schemas.mode import FieldName
@@ -26,6 +25,8 @@ class UseRule(NamedTuple):
 
 
 def _flush_is_unseen(site: Site, values: Values, uses: Uses) -> bool:
+    if len(site.operands) != 2:
+        return False
     result = site.operands[0]
 
     def cannot_tell(use: Site) -> bool:
@@ -40,7 +41,8 @@ def _flush_is_unseen(site: Site, values: Values, uses: Uses) -> bool:
 
 
 def _sign_of_zero_is_unseen(site: Site, _: Values, uses: Uses) -> bool:
-    return site.operands[1] == site.operands[2] and uses.all_satisfy(site, _is_comparison)
+    is_self_difference = len(site.operands) == 3 and site.operands[1] == site.operands[2]
+    return is_self_difference and uses.all_satisfy(site, _is_comparison)
 
 
 def _is_comparison(site: Site) -> bool:
@@ -67,7 +69,5 @@ USE_RULES = (
 )
 
 
-@lru_cache(maxsize=4096)
-def use_rules_for(text: str) -> tuple[UseRule, ...]:
-    opcode = parse(text)
+def use_rules_for(opcode: Opcode) -> tuple[UseRule, ...]:
     return tuple(rule for rule in USE_RULES if opcode.name in rule.names.split() and opcode.types == ("f32",))

@@ -22,7 +22,6 @@ from formats.ptx.value_rules import (
     result_range,
 )
 
-MAX_DEPTH = 32
 _WORD, _FRACTION = 0xFFFFFFFF, 0x007FFFFF
 _WORD_TYPES = (("b32",), ("u32",), ("s32",), ("f32",))
 _LITERAL_START = frozenset("0123456789-+.")
@@ -57,11 +56,12 @@ class _Walk(Generic[Fact]):
         unknown: Fact,
         of_result: Callable[[Site], Fact],
         union: Callable[[Fact, Fact], Fact],
+        depth: int,
     ) -> None:
         self._reaching, self._unknown, self._of_result, self._union = reaching, unknown, of_result, union
         self._results: dict[tuple[int, int], Fact] = {}
         self._registers: dict[str, Fact] = {}
-        self._depth = 0
+        self._depth_left = depth
 
     def at(self, register: str, use: Site) -> Fact:
         if producer := self._reaching.producer(register, use):
@@ -75,22 +75,22 @@ class _Walk(Generic[Fact]):
     def _result(self, site: Site) -> Fact:
         key = site.block, site.position
         if key not in self._results:
-            if self._depth == MAX_DEPTH:
+            if not self._depth_left:
                 return self._unknown
             self._results[key] = self._unknown
-            self._depth += 1
+            self._depth_left -= 1
             self._results[key] = self._of_result(site)
-            self._depth -= 1
+            self._depth_left += 1
         return self._results[key]
 
 
 class Values:
-    """The ranges and known bits of one function's operands."""
+    """The ranges and known bits of one function's operands, from at most `depth` definitions back."""
 
-    def __init__(self, reaching: Reaching, always_flush_f32: bool) -> None:
+    def __init__(self, reaching: Reaching, always_flush_f32: bool, depth: int) -> None:
         self._reaching, self._always_flush_f32 = reaching, always_flush_f32
-        self._ranges = _Walk(reaching, ANY, self._range_of_result, Range.union)
-        self._bits = _Walk(reaching, Bits(), self._bits_of_result, Bits.union)
+        self._ranges = _Walk(reaching, ANY, self._range_of_result, Range.union, depth)
+        self._bits = _Walk(reaching, Bits(), self._bits_of_result, Bits.union, depth)
 
     def sources(self, site: Site) -> Sources:
         """The values that the instruction reads; none if it has more operands or fewer than is usual."""

@@ -105,10 +105,6 @@ class Range(NamedTuple):
             self.has_nan,
         )
 
-    def fits_f32(self) -> bool:
-        """Whether every one of these exact values is an f32 value."""
-        return self.grain >= SMALLEST and self.magnitude <= min(self.grain * 2**SIGNIFICAND_BITS, LARGEST)
-
     def _may_give_nan(self, other: "Range") -> bool:
         return self.has_nan or other.has_nan or math.inf in (self.magnitude, other.magnitude)
 

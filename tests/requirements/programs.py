@@ -91,7 +91,7 @@ def contains(values, bits):
 def first_fault(program, seed, runs):
     """Runs the first block, then the others in any order. Gives the first wrong range or result."""
     rng, writers = random.Random(seed), writers_in(program)
-    tightener, values = Tightener(writers), Values(Reaching(writers), False)
+    tightener, values = Tightener(writers), Values(Reaching(writers), False, depth=12)
     needs = [(tightener.steps(site) or [{}])[0] for site in program]
     ranges = [[values.range(operand, site) for operand in site.operands[1:]] for site in program]
     later = range(1, program[-1].block + 1)

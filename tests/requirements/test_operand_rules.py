@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from formats.ptx.operand_rules import EXACT_INTEGER, RULES, rules_for
+from formats.ptx.operand_rules import RULES, rules_for
 from formats.ptx.reaching import Reaching
 from formats.ptx.requirements import parse, steps
 from formats.ptx.value_analysis import Values
@@ -24,7 +24,6 @@ from tests.requirements.programs import (
 FLUSHED = "mul.ftz.f32 a, x, 0f3F800000; "
 HALF = "cvt.f32.f16 a, x; "
 UNIT = "cvt.sat.f32.f32 a, x; "
-BYTE = "and.b32 i, x, 255; cvt.rn.f32.u32 a, i; "
 
 HOLDS = {
     "comparison with a normal number": [
@@ -38,7 +37,6 @@ HOLDS = {
         FLUSHED + "cvt.rmi.f32.f32 d, a",
         HALF + "abs.ftz.f32 d, a",
     ],
-    "a normal number wins": ["max.f32 d, x, 0f00800000", "min.ftz.f32 d, 0f80800000, x"],
     "a sum absorbs denormals": ["add.f32 d, x, 0f0D000000", "sub.rn.ftz.f32 d, 0f8D000000, x"],
     "an addend absorbs denormals": [
         "fma.rn.f32 d, x, 0f3F800000, 0f18800000",
@@ -50,8 +48,6 @@ HOLDS = {
         HALF + "fma.rp.f32 d, a, a, a",
     ],
     "scaling by a power of two": ["mul.rp.f32 d, x, 0fBF800000", UNIT + "mul.rz.f32 d, 0f7F000000, a"],
-    "exact result": [BYTE + "add.rm.f32 d, a, 0f4B000000", BYTE + "mul.rz.f32 d, a, 0f477FFF00"],
-    "exact integer": ["shr.u32 i, x, 8; cvt.rz.f32.u32 d, i", "and.b32 i, x, -256; cvt.rn.f32.s32 d, i"],
 }
 
 FAILS = {
@@ -59,9 +55,6 @@ FAILS = {
         "setp.lt.f32 p, x, 0f007FFFFF",
         "setp.eq.f32 p, x, 0f00000000",
         "max.f32 d, x, 0f007FFFFF",
-        "max.f32 d, x, 0fBF800000",
-        "max.f32 d, x, 0f7FC00000",
-        "min.xorsign.abs.f32 d, x, 0fBF800000",
         "add.f32 d, x, 0f0C800000",
         "add.rz.f32 d, x, 0f3F800000",
         "add.rp.ftz.f32 d, x, 0f3F800000",
@@ -76,9 +69,6 @@ FAILS = {
         "mul.rp.f32 d, x, 0f3F000000",
         "mul.rz.f32 d, x, 0f40000000",
         "sub.f32 d, x, x",
-        BYTE + "sub.rm.f32 d, a, 0f3F800000",
-        BYTE + "add.rz.f32 d, a, 0f4B800000",
-        "shr.u32 i, x, 7; cvt.rz.f32.u32 d, i",
     ],
 }
 
@@ -89,13 +79,14 @@ def shows(text, need):
     return any(changes_result(program[-1].opcode, last_sources(program, x), need) for x in BOUNDARIES)
 
 
-@pytest.mark.parametrize("rule", [*RULES, EXACT_INTEGER], ids=lambda rule: rule.title)
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.title)
 def test_a_rule_holds_up_to_its_limit(rule):
     for text in HOLDS[rule.title]:
         program = sites(text)
         opcode = parse(program[-1].opcode)
         assert rule in rules_for(opcode)
-        assert rule.holds(opcode, Values(Reaching(writers_in(program)), False).sources(program[-1])), text
+        values = Values(Reaching(writers_in(program)), False, depth=12)
+        assert rule.holds(opcode, values.sources(program[-1])), text
         (need,) = tightened(text) or [{}]
         assert rule.field not in need, text
         assert not shows(text, need), text
@@ -117,6 +108,13 @@ def test_a_sum_absorbs_every_denormal(constant):
 def test_every_denormal_lies_on_the_same_side_of_a_normal_number_as_zero(constant):
     for test in machine.TESTS.values():
         assert np.all(test(every_denormal(), np.float32(constant)) == test(0, constant))
+
+
+@pytest.mark.parametrize("function", [np.sqrt, lambda x: 1 / np.sqrt(x), np.log2])
+def test_roots_and_logarithms_of_normal_numbers_are_far_from_denormal(function):
+    # Each is monotonic, so it comes nearest to zero at an end of the range or next to 1.
+    extremes = np.array([2.0**-126, 1 - 2.0**-24, 1 + 2.0**-23, 2.0**128])
+    assert np.abs(function(extremes)).min() >= 2.0**-64
 
 
 @pytest.mark.parametrize(("name", "operation"), [("add", np.add), ("sub", np.subtract), ("mul", np.multiply)])
