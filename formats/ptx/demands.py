@@ -11,17 +11,22 @@ from formats.ptx.body import Body
 from formats.ptx.flow import BasicBlock
 from formats.ptx.needs import Need, Needs, as_steps, union
 from formats.ptx.tightening import Tightener, may_tighten
+from formats.ptx.uses import Uses
 from formats.ptx.writers import Writers
+
+# How many blocks tightening spreads. In a function with few instructions it is tried everywhere.
+_REACH, _SMALL = 4, 32
+_EVERYTHING = -1
 
 
 class Demands:
     """`steps` has an entry for each of the body's instructions. It is safe at any stage of tightening."""
 
-    def __init__(self, body: Body, needs: Needs, writers: Writers) -> None:
+    def __init__(self, body: Body, needs: Needs, writers: Writers, uses: Uses) -> None:
         self.steps = list(map(needs.steps.__getitem__, body.opcodes))
         self._totals = list(map(needs.at_most.__getitem__, body.opcodes))
         self._offsets, self._writers = body.offsets, writers
-        self._tightener = Tightener(writers, needs.always_flush)
+        self._tightener = Tightener(writers, needs.always_flush, uses)
         loose = {opcode for opcode in set(body.opcodes) if _may_tighten(opcode, needs)}
         self._is_loose = list(map(loose.__contains__, body.opcodes))
         self._negotiable = union(needs.at_most[opcode] for opcode in loose)
@@ -36,23 +41,22 @@ class Demands:
     def tighten_around_changes(self, blocks: Sequence[BasicBlock], usual: Need) -> None:
         if not self._negotiable:
             return
+        changes = [block for block in blocks if block.calls or self._survivors(block, ~usual)]
+        for block in changes:
+            self._survivors(block, _EVERYTHING)
         doubted = self._negotiable & usual
-        neighbours = _neighbours(blocks)
-        # The caller's mode holds at the entry, and the caller may want another after a return.
-        work = [(blocks[0], doubted)]
-        for block in blocks:
-            if block.calls or self._survivors(block, ~usual):
-                self._survivors(block, -1)
-                work += [(neighbour, doubted) for neighbour in neighbours[block]]
-            elif not (block.successors or block.ends_thread):
-                work.append((block, doubted))
+        neighbours = _neighbours(blocks if changes else ())
+        ring = [(neighbour, doubted) for block in changes for neighbour in neighbours[block]]
+        if len(self.steps) <= _SMALL:
+            ring += [(block, doubted) for block in blocks]
         asked: dict[BasicBlock, Need] = {}
-        while work:
-            block, settings = work.pop()
-            if settings := settings & ~asked.get(block, 0):
-                asked[block] = asked.get(block, 0) | settings
-                if settings := settings & ~self._survivors(block, settings):
-                    work += [(neighbour, settings) for neighbour in neighbours[block]]
+        for _ in range(_REACH):
+            ring, current = [], ring
+            for block, settings in current:
+                if settings := settings & ~asked.get(block, 0):
+                    asked[block] = asked.get(block, 0) | settings
+                    if settings := settings & ~self._survivors(block, settings):
+                        ring += [(neighbour, settings) for neighbour in neighbours[block]]
 
     def _survivors(self, block: BasicBlock, settings: Need) -> Need:
         """Which of the settings the block still needs. Skips an instruction if the last one covers it."""
@@ -75,7 +79,9 @@ class Demands:
 
 
 def _may_tighten(opcode: str, needs: Needs) -> bool:
-    return not needs.is_demoted(opcode) and may_tighten("".join(opcode.split()))
+    # An `fma` always keeps its table row, so that a module can be checked against its text.
+    name = "".join(opcode.split())
+    return not name.startswith("fma.") and not needs.is_demoted(name) and may_tighten(name)
 
 
 def _neighbours(blocks: Sequence[BasicBlock]) -> dict[BasicBlock, list[BasicBlock]]:

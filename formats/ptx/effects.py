@@ -38,7 +38,7 @@ _PURE = _names(
     "vabsdiff vadd vmad vmax vmin vset vshl vshr vsub wmma.mma"
 )
 _EXCHANGES = _names("activemask elect match redux shfl vote")
-_SYNC = _names("atom bar barrier cp fence mbarrier membar nanosleep prefetch prefetchu red suld sured sust")
+_SYNC = _names("atom bar barrier cp fence membar nanosleep prefetch prefetchu red suld sured sust")
 _WITHOUT_RESULT = _names("bar barrier bra brx cp nanosleep pmevent setmaxnreg st stackrestore")
 # These touch addresses that other lanes supply, or that a descriptor holds.
 _WIDE_ACCESSES = {

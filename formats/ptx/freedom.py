@@ -6,6 +6,7 @@ and in every trial that saved a write. That includes its true dependences, which
 """
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from formats.ptx.liveness import RISE
@@ -112,7 +113,7 @@ def _common_order(section: Section, orders: Sequence[list[int]]) -> list[Group]:
 
 def _inseparable(section: Section, orders: Sequence[list[int]]) -> list[Group]:
     """Joins neighbours that are neighbours in every order, if the need of one includes the other's."""
-    followers = [dict(zip(order, order[1:], strict=False)) for order in orders]
+    followers = [dict(pairwise(order)) for order in orders]
     found: list[Group] = []
     for leader in section.leaders:
         need, last = section.needs[leader] | section.common, found[-1] if found else None

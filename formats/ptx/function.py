@@ -20,6 +20,7 @@ from formats.ptx.registers import Registers
 from formats.ptx.section import Section
 from formats.ptx.statements import statements
 from formats.ptx.text import Text
+from formats.ptx.uses import Uses
 from formats.ptx.writers import Writers
 from schemas.module import Block, Op
 
@@ -52,7 +53,9 @@ class FunctionReader:
         self.blocks = basic_blocks(text, body, calls)
         self._registers = Registers(signature, text.code, body.start, body.end)
         starts = [block.start for block in self.blocks]
-        self._demands = Demands(body, needs, Writers(text.code, body, signature, starts, self._registers))
+        writers = Writers(text.code, body, signature, starts, self._registers)
+        uses = Uses(text.code, body, self.blocks, self._registers, writers.site)
+        self._demands = Demands(body, needs, writers, uses)
         self._demands.tighten_around_changes(self.blocks, usual)
         self.ops = {
             block: self._ops(block) for block in self.blocks if block.first < block.last or block.calls
@@ -116,7 +119,9 @@ class FunctionReader:
                     place = runs.pop()[2:] if held and not held & ~need else (offset, need != steps[0])
                     runs.append((held := need, offset, *place))
         note = self._text.note
-        return [Placed({**fields_of(need), "note": note(shown)}, *place) for need, shown, *place in runs]
+        return [
+            Placed({**fields_of(need), "note": note(shown)}, at, later) for need, shown, at, later in runs
+        ]
 
     def _movable_ops(self, section: Section, groups: list[freedom.Group], base: int) -> list[Placed]:
         ops = []

@@ -38,7 +38,7 @@ class Liveness:
         return Allowance([limit - count for count in counts[: last - first]], self._counts(block, last)[1])
 
     def _counts(self, block: BasicBlock, first: int) -> tuple[list[int], Callable[[int], bool]]:
-        """The live registers before each statement from `first` on and at the end, and which are at `first`."""
+        """How many are live before each statement from `first` on and at the end, and which at `first`."""
         live_out, widths = self._live_out[block], self._widths
         known: dict[int, bool] = {}
 

@@ -31,7 +31,8 @@ class Rewriter:
         self._edits: list[tuple[int, int, str]] = []
 
     def result(self) -> str:
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         for start, end, replacement in sorted(self._edits, key=itemgetter(0, 1)):
             pieces += self._copy(position, start), replacement
             position = end
@@ -100,7 +101,7 @@ class Rewriter:
         gaps = [self._gap(end, statement.start) for end, statement in zip(ends, statements[1:], strict=False)]
         gaps.insert(0, ([], []))
         current = self._loc_before(statements[0].start)
-        locs = []
+        locs: list[str] = []
         for markers, _ in gaps:
             locs.append(next((m[0] for m in markers[::-1] if m["loc"]), locs[-1] if locs else current))
         reached = 0

@@ -14,6 +14,8 @@ from formats.ptx.tightening import Site
 _FIRST_OPERAND = compiled(
     rf"{BETWEEN}(?:((?:{GUARD})?{OPCODE}\s*+([{{(][^}});]*+[^,;]*+|[^,;]*+))[^;]*+;|[{{}}]|\.[^;]*+;|\Z)"
 )
+# These have results beyond their first operand.
+_MANY_RESULTS = compiled(r"(?:mbarrier\.t|tcgen05\.ld)[^\s;]*+([^;]*+)")
 _IS_COMPOUND = compiled(r"[^\w$%]|\D0\d").search
 
 
@@ -47,6 +49,8 @@ class Writers:
         for match in _FIRST_OPERAND.finditer(self._code, self._body.start, self._body.end):
             if (first := match[2]) and first[0] != "[":
                 offsets[first].append(match.start(1))
+        for operands in _MANY_RESULTS.findall(self._code, self._body.start, self._body.end):
+            self._unsure.update(map(self._registers.usual_spelling, names_in(operands)))
         merged: set[str] = set()
         for first in list(filter(_IS_COMPOUND, offsets)):
             for name in names_in(first):
