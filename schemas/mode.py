@@ -1,13 +1,17 @@
 """The four fields of the MODE register."""
 
-from typing import Literal
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import ConfigDict, with_config
+from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 # The wire models are TypedDicts because pydantic reads them several times faster than model classes.
 # Unknown keys are errors: a misspelt requirement that is dropped becomes a miscompile.
 wire = with_config(ConfigDict(extra="forbid", strict=True, allow_inf_nan=False))
+
+T = TypeVar("T")
+# Only the first error is shown, and collecting one for each of a million items takes gigabytes.
+Items = Annotated[list[T], Field(fail_fast=True)]
 
 Denormal = Literal["flush", "preserve"]
 Rounding = Literal["nearest", "up", "down", "zero"]

@@ -9,7 +9,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from schemas.limits import MAX_TIME_LIMIT
-from schemas.mode import Mode, wire
+from schemas.mode import Items, Mode, wire
 
 
 @wire
@@ -18,7 +18,7 @@ class Op(Mode, total=False):
 
     call: str | None
     clobber: bool | None
-    after: list[int] | None
+    after: Items[int] | None
     note: str | None
 
 
@@ -27,10 +27,10 @@ class Block(TypedDict, total=False):
     """A basic block. With no successors it returns, or ends the thread if `exit` is set."""
 
     id: Required[str]
-    ops: list[Op] | None
+    ops: Items[Op] | None
     requires: Op | None
-    successors: list[str] | None
-    weights: list[Annotated[float, Field(ge=0)]] | None
+    successors: Items[str] | None
+    weights: Items[Annotated[float, Field(ge=0)]] | None
     uniform: bool | None
     exit: bool | None
     reorder: bool | None
@@ -42,7 +42,7 @@ class Function(TypedDict, total=False):
 
     name: Required[str]
     kind: Required[Literal["kernel", "function"]]
-    blocks: list[Block] | None
+    blocks: Items[Block] | None
     preserves_mode: bool | None
     exported: bool | None
     initial: Mode | None
@@ -66,5 +66,5 @@ class Options(TypedDict, total=False):
 class Module(TypedDict, total=False):
     """The functions to plan together."""
 
-    functions: Required[list[Function]]
+    functions: Required[Items[Function]]
     options: Options | None

@@ -5,7 +5,7 @@ from typing import NotRequired, Required
 from typing_extensions import TypedDict
 
 from schemas.explanation import BlockProfile, Cause, FieldExplanation
-from schemas.mode import FieldName, Mode, wire
+from schemas.mode import FieldName, Items, Mode, wire
 
 
 @wire
@@ -13,7 +13,7 @@ class Order(TypedDict):
     """A block's ops in their new order, as old indices."""
 
     block: str
-    ops: list[int]
+    ops: Items[int]
 
 
 @wire
@@ -32,7 +32,7 @@ Prologue = TypedDict(
     "Prologue",
     {
         "block": str,
-        "from": list[str],
+        "from": Items[str],
         "set": Mode,
         "cause": NotRequired[Cause | None],
         "executed": NotRequired[float | None],
@@ -47,9 +47,9 @@ class FunctionPlan(TypedDict, total=False):
 
     name: Required[str]
     initial: Mode | None
-    orders: list[Order] | None
-    writes: list[Write] | None
-    prologues: list[Prologue] | None
+    orders: Items[Order] | None
+    writes: Items[Write] | None
+    prologues: Items[Prologue] | None
     explanation: dict[str, dict[FieldName, FieldExplanation]] | None
     profile: dict[str, BlockProfile] | None
 
@@ -67,7 +67,7 @@ class Cost(TypedDict):
 class Plan(TypedDict):
     """A plan for each defined function. `optimal` says that the search finished."""
 
-    functions: list[FunctionPlan]
+    functions: Items[FunctionPlan]
     cost: Cost
     optimal: bool
 
@@ -76,6 +76,6 @@ class Plan(TypedDict):
 class SubmittedPlan(TypedDict, total=False):
     """Anyone's plan, to be checked. Its claims about itself are optional, and are not relied on."""
 
-    functions: Required[list[FunctionPlan]]
+    functions: Required[Items[FunctionPlan]]
     cost: Cost | None
     optimal: bool | None
