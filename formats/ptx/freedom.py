@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from formats.ptx.liveness import RISE
+from formats.ptx.liveness import allowed_rise
 from formats.ptx.needs import Need, contested, switch, union
 from formats.ptx.pressure import Allowance, Pressure
 from formats.ptx.section import Section
@@ -38,7 +38,7 @@ def groups(section: Section, widths: Sequence[int], exact: Callable[[], Allowanc
     """Empty if no order saves a write. `exact` analyses the whole function, so it is the last resort."""
     trials = _trials(section, None)
     if trials:
-        anywhere = Allowance([RISE] * len(section.statements), lambda register: True)
+        anywhere = Allowance([allowed_rise(0)] * len(section.statements), lambda register: True)
         trials = _trials(section, Pressure(section.statements, widths, anywhere))
         if (not trials or any(trial.was_refused for trial in trials)) and (allowance := exact()):
             trials = _trials(section, Pressure(section.statements, widths, allowance))

@@ -8,8 +8,10 @@ from formats.ptx.pressure import Allowance
 from formats.ptx.registers import Registers
 from formats.ptx.statements import Statement, statements
 
-# Reordering may raise a function's peak by this many registers, or by this share if that is more.
-RISE, RISE_SHARE = 8, 0.1
+
+def allowed_rise(peak: int) -> int:
+    """Eight registers or a tenth, less one for the temporaries of inline assembly, which go uncounted."""
+    return max(8, peak // 10) - 1
 
 
 class Liveness:
@@ -33,7 +35,7 @@ class Liveness:
 
     def allowance(self, block: BasicBlock, first: int, last: int) -> Allowance:
         """For the block's statements from `first` to `last`. Every section may use all the room it has."""
-        limit = self.peak + max(RISE, int(self.peak * RISE_SHARE))
+        limit = self.peak + allowed_rise(self.peak)
         counts, _ = self._counts(block, first)
         return Allowance([limit - count for count in counts[: last - first]], self._counts(block, last)[1])
 
