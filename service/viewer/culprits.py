@@ -71,7 +71,7 @@ def _culprit(kind: _Kind, charges: list[_Charge]) -> dict[str, object]:
     hottest = nlargest(MOST_PLACES, charges, key=lambda charge: charge.site.executed)
     return {
         **kind._asdict(),
-        "writes": len(charges),
+        "writes": sum(charge.site.writes for charge in charges),
         "executed": _executed(charges),
         "served": _executed([charge for charge in charges if charge.served]),
         "places": [

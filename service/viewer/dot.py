@@ -42,7 +42,7 @@ def render_dot(module: Module, plan: Plan) -> str:
 def _cluster(function: Function, prefix: str, names: list[str]) -> Iterator[str]:
     """Nodes are named by number, so the input's names appear only in labels."""
     field = function.busiest_field()
-    start = f"<br/>starts in {_values(function.initial)}" if function.initial else ""
+    start = f"<br/>starts in<br/>{_values(function.initial, '<br/>')}" if function.initial else ""
     title = f"{function.code.source['kind']} {_text(function.code.name)}"
     yield f"    label=<{title}<br/>colours: {field}{start}>;"
     hottest = max(block.profile["runs"] for block in function.blocks) or 1
@@ -96,8 +96,8 @@ def _write_row(site: Site) -> str:
     return _row(f'<font color="white">{text}</font>', "#1f2733")
 
 
-def _values(mode: Mode) -> str:
-    return " ".join(f"{name}={mode.get(name)}" for name in FIELDS if mode.get(name))
+def _values(mode: Mode, separator: str = " ") -> str:
+    return separator.join(f"{name}={mode.get(name)}" for name in FIELDS if mode.get(name))
 
 
 def _row(markup: str, colour: str = "white") -> str:

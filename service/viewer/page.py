@@ -25,7 +25,7 @@ _MODULE_SYNTAX = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
 _SOURCE_MAP = re.compile(r"^//# sourceMappingURL=.*", re.MULTILINE)
 
 _EXAMPLES = {
-    "intervals.ptx": "Interval arithmetic: directed rounding in a hot loop, across a call.",
+    "intervals.ptx": "Interval arithmetic: directed rounding in a hot loop.",
     "divergence.json": "A write that no single thread needs, but a diverged wave does.",
     "shared-callee.json": "Two kernels that want different modes share a helper.",
 }

@@ -4,6 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
+from formats import ptx
+from service.samples import PTX
 from tests.viewer.modules import across_calls, block, example, function, hoisted, kernel, module, op
 
 DIVERGENCE = "Only because of divergence"
@@ -101,3 +103,17 @@ def test_a_maybe_block_lists_the_kernels_that_decide_it(show, page):
     show(module(*kernels, helper), "fn=helper&block=body")
     expect(card(page, "body").locator(".badge")).to_have_text("maybe")
     expect(page.locator(".selection .name")).to_have_text(["one", "two"])
+
+
+def test_a_clash_with_the_previous_pass_of_a_loop_marks_the_back_edge(show, page):
+    loop = block("loop", [op("up", "first"), op("down", "last")], ["loop", "done"])
+    show(module(kernel(block("entry", [], ["loop"]), loop, block("done"))), "fn=k")
+    page.locator(".card .line.write", has_text="up").click()
+    expect(page.locator(".demand pre")).to_have_text(["last", "first"])
+    expect(page.locator(".wire.back.on-path")).to_have_count(1)
+
+
+def test_the_steps_of_one_instruction_are_told_apart(show, page):
+    text = PTX.replace("mul.rm.f32 %f3, %f1, %f1", "div.rp.f32 %f3, %f1, %f2")
+    show(ptx.Source(text).module, "fn=width&write=0")
+    expect(page.locator(".demand")).to_contain_text(["step 1 of the 2", "step 2 of the 2"])

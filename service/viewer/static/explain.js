@@ -26,7 +26,9 @@ export function explainSite(selection, { fn, module }) {
       ".",
     ),
     modeTable(site.mode),
-    need && [h("h3", {}, "The clash in ", h("code", {}, site.cause.field)), story(selection, fn)],
+    need
+      ? [h("h3", {}, "The clash in ", h("code", {}, site.cause.field)), story(selection, fn)]
+      : h("p", {}, "The plan names no requirement that this write serves."),
   ];
 }
 
@@ -134,7 +136,13 @@ function demandPhrase({ kind, value, item }, role) {
 
 function sourceLine(op) {
   const { line, text } = opText(op);
-  return h("pre.source", {}, line && h("span.number", {}, `line ${line}`), text);
+  // Otherwise it would be a riddle why `div.rn.ftz` needs preserve.
+  const steps = line ? op.block.ops.filter(({ note }) => note === op.note) : [];
+  return [
+    h("pre.source", {}, line && h("span.number", {}, `line ${line}`), text),
+    steps.length > 1 &&
+      h("div.where", {}, `step ${steps.indexOf(op) + 1} of the ${steps.length} that it is lowered to`),
+  ];
 }
 
 function placeLink(block, fn) {

@@ -7,7 +7,7 @@ export const UNKNOWN = 16;
 export const FREE = 32;
 /** In an effect: the value that was there before can survive. */
 export const INCOMING = 64;
-/** The solver sees a conflict here that no single thread's path explains. */
+/** A conflict that only the solver sees: a callee ended some lanes, and the rest go on in its mode. */
 export const MIXED = 128;
 const CONCRETE = 15;
 

@@ -1,9 +1,9 @@
 // Turns the address into a selection: what was clicked, the origins of the values that meet there, and the
 // `need` that they clash with, if there is one.
 
-import { nameOf } from "./mode.js";
+import { FREE, MIXED, bitOf, nameOf } from "./mode.js";
 import { traceOrigins } from "./trace.js";
-import { entryBits, replay } from "./values.js";
+import { entryBits, itemsOf, replay } from "./values.js";
 
 export async function findSelection(module, route, lens) {
   const fn = module.named(route.in ?? route.fn);
@@ -31,6 +31,10 @@ async function siteSelection(module, site) {
     item: blockAt(place).ops[place.op],
   });
   const steps = path.map((step) => ({ block: blockAt(step), wave: step.wave }));
+  // A path names a block once, even if it goes around that block's own back edge.
+  const items = itemsOf(site.block, "after");
+  const placeOf = (place) => items.indexOf(demand(place).item);
+  if (steps.length === 1 && placeOf(need) >= 0 && placeOf(clash) > placeOf(need)) steps.push(steps[0]);
   return {
     ...selection,
     origins: [{ ...demand(clash), role: "clash", path: steps }],
@@ -61,20 +65,21 @@ async function blockSelection(module, block, lens) {
   return { block, origins: [] };
 }
 
-/** The values that arrive at line number `end` of a block; at -1, its entry. */
+/** Where the values at line number `end` of a block come from; at -1, those at its entry. */
 async function meetingAt(module, block, end, bits, lens) {
   const line = replay(block, lens).lines[end];
   const need = line?.need ? { kind: "need", value: line.need, block, item: line.item } : null;
-  const origins = await traceOrigins(module, block, Math.max(end, 0), bits, lens);
-  const suits = ({ value }) => value === need?.value || value === "free";
-  const clash = (demands) => {
-    const values = [...demands, need].map((demand) => demand?.value ?? "free");
-    return new Set(values.filter((value) => value !== "free")).size > 1;
-  };
-  const isContested = clash(origins);
-  for (const origin of origins) origin.role = isContested && !suits(origin) ? "clash" : "source";
-  origins.sort((a, b) => (a.role === "clash") - (b.role === "clash"));
-  return { block, origins, need, divergence: isContested && !clash(origins.filter(({ byWave }) => !byWave)) };
+  const isContested = line?.clashes || nameOf(bits, lens.field) === "conflict";
+  const harmless = isContested ? FREE | (need ? bitOf(lens.field, need.value) : 0) : 0;
+  const trace = (followsWaves) =>
+    traceOrigins(module, { block, end: Math.max(end, 0) }, bits & ~harmless & ~MIXED, lens, followsWaves);
+  const clash = (origins) => new Set(origins.map(({ value }) => value)).size > (need ? 0 : 1);
+  const ofThreads = await trace(false);
+  // What no single thread brings, a diverged wave does.
+  const divergence = isContested && !clash(ofThreads);
+  const origins = divergence ? await trace(true) : ofThreads;
+  for (const origin of origins) origin.role = isContested ? "clash" : "source";
+  return { block, origins, need, divergence };
 }
 
 /** What to highlight in one function: each end's role, the blocks on the paths, and the steps between them. */

@@ -2,7 +2,7 @@
 //
 // An origin is {kind, value, block, item, path}, where the path is the blocks from it to the point.
 
-import { FREE, INCOMING, MIXED, UNKNOWN, bitOf, bitsOf, nameOf, valueSet } from "./mode.js";
+import { FREE, INCOMING, UNKNOWN, bitOf, bitsOf, nameOf, valueSet } from "./mode.js";
 import { prologueBetween } from "./module.js";
 import { disturbs, itemsOf } from "./values.js";
 
@@ -11,15 +11,8 @@ const ORIGINS_PER_VALUE = 2;
 const EXTRA_STEPS = 50;
 
 /** The nearest origins of the `expected` values just before item number `end` of the block. */
-export async function traceOrigins(module, block, end, expected, lens) {
-  const start = { block, end, inCallee: false, next: null };
-  const threads = new Trace(module, lens, expected & ~MIXED, false);
-  const origins = await threads.run(start);
-  if (!threads.missing) return origins;
-  // What no single thread brings, a diverged wave does.
-  const others = await new Trace(module, lens, threads.missing, true).run(start);
-  const isNew = ({ value }) => origins.every((origin) => origin.value !== value);
-  return [...origins, ...others.filter(isNew).map((origin) => ({ ...origin, byWave: true }))];
+export function traceOrigins(module, { block, end }, expected, lens, followsWaves) {
+  return new Trace(module, lens, expected, followsWaves).run({ block, end, inCallee: false, next: null });
 }
 
 class Trace {
@@ -28,8 +21,8 @@ class Trace {
   // Inside a callee the walk may not leave by its entry, so the two cases are seen separately.
   seen = [new Set(), new Set()];
 
-  constructor(module, lens, missing, followsWaves) {
-    Object.assign(this, { module, lens, missing, followsWaves });
+  constructor(module, lens, expected, followsWaves) {
+    Object.assign(this, { module, lens, expected, missing: expected, followsWaves });
   }
 
   async run(start) {
@@ -137,6 +130,8 @@ class Trace {
 
   /** Returns false: no earlier value gets past an origin. */
   found(kind, value, point, item) {
+    const bit = { unknown: UNKNOWN, free: FREE }[value] ?? bitOf(this.lens.field, value);
+    if (!(bit & this.expected)) return false;
     const rivals = this.origins.filter((origin) => origin.value === value);
     if (rivals.length >= ORIGINS_PER_VALUE || rivals.some((rival) => item && rival.item === item))
       return false;
@@ -144,7 +139,7 @@ class Trace {
     for (let step = point; step.next; step = step.next)
       path.push({ block: step.next.block, wave: step.wave });
     this.origins.push({ kind, value, block: item?.block ?? point.block, item, path });
-    this.missing &= ~({ unknown: UNKNOWN, free: FREE }[value] ?? bitOf(this.lens.field, value));
+    this.missing &= ~bit;
     return false;
   }
 }

@@ -60,7 +60,7 @@ export class Workbench {
     await this.module.open(fn);
     const lens = { field: this.#fieldFor(fn, route), view: route.view === "before" ? "before" : "after" };
     const selection = await findSelection(this.module, route, lens);
-    if (turn !== this.#turn) return;
+    if (!this.#isCurrent(turn)) return;
     const context = {
       module: this.module,
       fn,
@@ -75,6 +75,11 @@ export class Workbench {
     this.#reveal([...context.marks.ends, ...(place ? [place] : [])]);
     const anchor = selection?.item?.isPrologue ? selection.item : selection?.block;
     if ((await this.#showGraph(anchor)) && (isNew || !staysPut)) this.#aim(place, isNew);
+  }
+
+  /** Opening and layout take time, in which the user may have gone elsewhere. */
+  #isCurrent(turn) {
+    return turn === this.#turn && this.element.isConnected;
   }
 
   /** The field stays as it is until the address names another, or another function comes on screen. */
@@ -124,7 +129,7 @@ export class Workbench {
     this.element.ariaBusy = true;
     this.#status.textContent = `Laying out ${plural(scene.nodes.length, "card")}…`;
     const turn = ++this.#turn;
-    if (!(await layOut(scene, () => turn === this.#turn && this.element.isConnected))) return false;
+    if (!(await layOut(scene, () => this.#isCurrent(turn)))) return false;
     this.graph.show(scene, context, anchor);
     return this.#finish("", true);
   }
