@@ -11,8 +11,9 @@ from schemas.module import Module
 from schemas.plan import Plan, SubmittedPlan
 from service.errors import located_under
 from service.job import Figures, Job, Result
+from service.json_input import read_json
 from service.options import with_options
-from service.reading import decode, read_json, read_module, read_source
+from service.reading import decode, read_module, read_source
 
 
 def run(job: Job, before_search: Callable[[Module], None] = lambda module: None) -> Result:

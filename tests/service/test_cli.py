@@ -132,6 +132,16 @@ def test_bad_input_gets_one_line_and_leaves_the_old_output(run, tmp_path, name, 
     assert sorted(os.listdir(tmp_path)) == [name, "out"]
 
 
+@pytest.mark.parametrize("name", ["k", "a:b", "a\\u003ab"])
+def test_a_repeated_key_is_not_dropped_unseen(run, tmp_path, name):
+    module = alternating(1, name="NAME").decode().replace("NAME", name)
+    (tmp_path / "m.json").write_text(module)
+    assert run("plan", "m.json")[0] == 0
+    (tmp_path / "m.json").write_text(module.replace('"down"', '"down", "rounding_f32": "up"'))
+    place = "functions[0].blocks[0].ops[1].rounding_f32"
+    assert run("plan", "m.json") == (2, "", f"modeplan: m.json: {place}: given more than once\n")
+
+
 def test_check_says_which_of_its_files_is_bad(run, tmp_path):
     (tmp_path / "bad.json").write_text('{"functions": 1}')
     (tmp_path / "plan.json").write_text(json.dumps(samples.PLAN))

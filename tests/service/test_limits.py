@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from schemas.limits import MAX_OPS
-from service.reading import MAX_JSON_OBJECTS
+from service.json_input import MAX_JSON_OBJECTS
 from tests.service.support import JSON, Server, alternating, problem, request_head, wait_until
 
 MIB = 2**20
