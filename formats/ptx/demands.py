@@ -9,10 +9,11 @@ from collections.abc import Sequence
 
 from formats.ptx.body import Body
 from formats.ptx.flow import BasicBlock
-from formats.ptx.needs import Need, Needs, as_steps, union
+from formats.ptx.needs import Need, Needs, as_steps, contested, fields_of, settings_of, union
 from formats.ptx.tightening import Tightener, may_tighten
 from formats.ptx.uses import Uses
 from formats.ptx.writers import Writers
+from schemas.mode import FIELDS
 
 # How many blocks tightening spreads. In a function with few instructions it is tried everywhere.
 _REACH, _SMALL = 4, 32
@@ -23,13 +24,15 @@ class Demands:
     """`steps` has an entry for each of the body's instructions. It is safe at any stage of tightening."""
 
     def __init__(self, body: Body, needs: Needs, writers: Writers, uses: Uses) -> None:
+        self._is_small = len(body.opcodes) <= _SMALL
+        fields = frozenset(FIELDS if self._is_small else fields_of(contested(union(needs.at_most.values()))))
         self.steps = list(map(needs.steps.__getitem__, body.opcodes))
         self._totals = list(map(needs.at_most.__getitem__, body.opcodes))
         self._offsets, self._writers = body.offsets, writers
-        self._tightener = Tightener(writers, needs.always_flush, uses)
-        loose = {opcode for opcode in set(body.opcodes) if _may_tighten(opcode, needs)}
+        self._tightener = Tightener(writers, needs.always_flush, uses, fields)
+        loose = {opcode for opcode in set(body.opcodes) if _may_tighten(opcode, needs, fields)}
         self._is_loose = list(map(loose.__contains__, body.opcodes))
-        self._negotiable = union(needs.at_most[opcode] for opcode in loose)
+        self._negotiable = union(needs.at_most[opcode] for opcode in loose) & settings_of(fields)
 
     def total(self, first: int, last: int) -> Need:
         return union(self._totals[first:last])
@@ -47,7 +50,7 @@ class Demands:
         doubted = self._negotiable & usual
         neighbours = _neighbours(blocks if changes else ())
         ring = [(neighbour, doubted) for block in changes for neighbour in neighbours[block]]
-        if len(self.steps) <= _SMALL:
+        if self._is_small:
             ring += [(block, doubted) for block in blocks]
         asked: dict[BasicBlock, Need] = {}
         for _ in range(_REACH):
@@ -78,10 +81,10 @@ class Demands:
         return self._totals[n]
 
 
-def _may_tighten(opcode: str, needs: Needs) -> bool:
+def _may_tighten(opcode: str, needs: Needs, fields: frozenset[str]) -> bool:
     # An `fma` always keeps its table row, so that a module can be checked against its text.
     name = "".join(opcode.split())
-    return not name.startswith("fma.") and not needs.is_demoted(name) and may_tighten(name)
+    return not name.startswith("fma.") and not needs.is_demoted(name) and may_tighten(name, fields)
 
 
 def _neighbours(blocks: Sequence[BasicBlock]) -> dict[BasicBlock, list[BasicBlock]]:

@@ -12,11 +12,11 @@ from typing import NamedTuple
 from formats.ptx.liveness import allowed_rise
 from formats.ptx.needs import Need, contested, switch, union
 from formats.ptx.pressure import Allowance, Pressure
-from formats.ptx.section import Section
+from formats.ptx.section import Section, members
 
 # A trial stops looking for more work in one mode once it has passed this many leaders, or has been
 # refused registers this often.
-_MAX_PASSED, _MAX_REFUSED = 128, 8
+_MAX_PASSED, _MAX_REFUSALS = 128, 8
 _MAX_TRIALS = 4
 
 
@@ -29,62 +29,76 @@ class Group(NamedTuple):
 
 
 class _Trial(NamedTuple):
-    start: Need
     order: list[int]
-    was_refused: bool
+    moved: int  # the set of statements that go up
+    saved_writes: int
 
 
 def groups(section: Section, widths: Sequence[int], exact: Callable[[], Allowance | None]) -> list[Group]:
     """Empty if no order saves a write. `exact` analyses the whole function, so it is the last resort."""
-    trials = _trials(section, None)
-    if trials:
+    trials = unlimited = _useful_trials(section, None)
+    if not _fits_anyhow(section, widths, unlimited):
         anywhere = Allowance([allowed_rise(0)] * len(section.statements), lambda register: True)
-        trials = _trials(section, Pressure(section.statements, widths, anywhere))
-        if (not trials or any(trial.was_refused for trial in trials)) and (allowance := exact()):
-            trials = _trials(section, Pressure(section.statements, widths, allowance))
+        trials = _useful_trials(section, Pressure(section.statements, widths, anywhere))
+        if _best_saving(trials) < _best_saving(unlimited) and (allowance := exact()):
+            trials = _useful_trials(section, Pressure(section.statements, widths, allowance))
     return _common_order(section, [trial.order for trial in trials]) if trials else []
 
 
-def _trials(section: Section, pressure: Pressure | None) -> list[_Trial]:
-    """The trials that save a write."""
+def _fits_anyhow(section: Section, widths: Sequence[int], trials: list[_Trial]) -> bool:
+    """Whether all that moves could be live at once."""
+    moved = (section.statements[n] for n in members(union(trial.moved for trial in trials)))
+    return sum(widths[register] for statement in moved for register in statement.writes) <= allowed_rise(0)
+
+
+def _best_saving(trials: list[_Trial]) -> int:
+    return max((trial.saved_writes for trial in trials), default=0)
+
+
+def _useful_trials(section: Section, pressure: Pressure | None) -> list[_Trial]:
+    trials = []
     ready = (section.needs[leader] for leader in section.leaders if section.is_ready(leader, 0))
-    trials = (_trial(section, pressure, start) for start in list(dict.fromkeys(ready))[:_MAX_TRIALS])
-    return [
-        trial
-        for trial in trials
-        if _writes(section, trial.start, trial.order) < _writes(section, trial.start, section.leaders)
-    ]
+    for start in list(dict.fromkeys(ready))[:_MAX_TRIALS]:
+        if pressure:
+            pressure.start_trial()
+        order, moved = _schedule(section, pressure, start)
+        if moved and (saved := _writes(section, start, section.leaders) - _writes(section, start, order)) > 0:
+            trials.append(_Trial(order, moved, saved))
+            if pressure:
+                pressure.keep_trial()
+                if pressure.has_refused:
+                    break
+    return trials
 
 
-def _trial(section: Section, pressure: Pressure | None, start: Need) -> _Trial:
+def _schedule(section: Section, pressure: Pressure | None, mode: Need) -> tuple[list[int], int]:
     """Runs whatever is ready in the current mode, then switches to the mode of the first leader left."""
-    needs, mode = section.needs, start
-    room = pressure.room.copy() if pressure else []
     order: list[int] = []
-    waiting, done, was_refused = section.leaders[::-1], section.caught_up(0), False
+    needs, waiting, done, moved = section.needs, section.leaders[::-1], section.caught_up(0), 0
     while waiting:
         passed: list[int] = []
-        refused = 0
-        while waiting and len(passed) < _MAX_PASSED and refused < _MAX_REFUSED:
+        refusals = 0
+        while waiting and len(passed) < _MAX_PASSED and refusals < _MAX_REFUSALS:
             leader = waiting.pop()
             if contested(mode | needs[leader]) or (passed and not section.is_ready(leader, done)):
                 passed.append(leader)
                 continue
-            if not passed:
-                done = section.caught_up(done | 1 << leader)
-            else:
-                moved = section.convoy(leader, done)
-                if pressure and not pressure.take_room(room, moved, done):
+            if passed:
+                convoy = section.convoy(leader, done)
+                if pressure and not pressure.take_room(convoy, done):
                     passed.append(leader)
-                    refused, was_refused = refused + 1, True
+                    refusals += 1
                     continue
-                done |= union(1 << n for n in moved)
+                moved |= union(1 << n for n in convoy)
+                done |= moved
+            else:
+                done = section.caught_up(done | 1 << leader)
             order.append(leader)
             mode |= needs[leader]
         if passed:
             mode, _ = switch(mode, needs[passed[0]])
             waiting += passed[::-1]
-    return _Trial(start, order, was_refused)
+    return order, moved
 
 
 def _writes(section: Section, mode: Need, order: Sequence[int]) -> int:

@@ -1,7 +1,7 @@
 """Requirements as bit sets, one bit for each value of each field, so that comparing them is cheap."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cache, reduce
 from operator import or_
 from typing import cast, get_args
@@ -75,6 +75,10 @@ def switch(mode: Need, need: Need) -> tuple[Need, int]:
 def fields_of(need: Need) -> Op:
     """Shared between callers: copy it before adding to it."""
     return cast(Op, {field: value for (field, value), bit in _BIT.items() if need & bit})
+
+
+def settings_of(fields: Container[str]) -> Need:
+    return union(bit for (field, _), bit in _BIT.items() if field in fields)
 
 
 def as_steps(modes: Iterable[Mode]) -> Steps:

@@ -25,10 +25,15 @@ class _Value:
 
 
 class Pressure:
-    """A move is allowed only if the statements that are left still fit, in their given order."""
+    """A move is allowed only if the statements that are left still fit, in their given order.
+
+    The solver may combine the moves of several trials, so each trial gets only the room that the ones kept
+    before it never needed.
+    """
 
     def __init__(self, statements: Sequence[Statement], widths: Sequence[int], allowance: Allowance) -> None:
-        self.room = allowance.room
+        self.has_refused = False
+        self._unclaimed = self._room = self._least_room = allowance.room
         self._used: list[list[_Value]] = []
         made: list[list[_Value]] = []
         current: dict[int, _Value] = {}
@@ -45,9 +50,15 @@ class Pressure:
             value.outlives_section = allowance.outlives_section(register)
         self._growth = [sum(v.width for v in values if v.users or v.outlives_section) for values in made]
 
-    def take_room(self, room: list[int], moved: Sequence[int], done: int) -> bool:
-        """Charges `room` for running these statements next, or leaves it alone if they do not fit."""
-        front = lowest(~done)
+    def start_trial(self) -> None:
+        self._room, self._least_room = self._unclaimed.copy(), self._unclaimed.copy()
+
+    def keep_trial(self) -> None:
+        self._unclaimed = self._least_room
+
+    def take_room(self, moved: Sequence[int], done: int) -> bool:
+        """Accounts for running these statements next, unless they do not fit."""
+        room, front = self._room, lowest(~done)
         changes = [0] * (max(moved) - front + 2)
         for n in moved:
             done |= 1 << n
@@ -59,10 +70,13 @@ class Pressure:
                     changes[max(last_use - front, 0)] -= value.width
                     changes[n - front + 1] += value.width
             if changes[0] > room[front]:
+                self.has_refused = True
                 return False
         span = slice(front, front + len(changes) - 1)
         left = list(map(sub, room[span], accumulate(changes)))
         if min(left) < 0:
+            self.has_refused = True
             return False
         room[span] = left
+        self._least_room[span] = map(min, self._least_room[span], left)
         return True

@@ -14,7 +14,8 @@ class Text:
     """`code` is the original at the same offsets, with comments as spaces and strings as `"___"`."""
 
     def __init__(self, original: str) -> None:
-        self.original = original
+        # With bare carriage returns for line ends, the first comment would swallow the rest of the file.
+        self.original = original if "\n" in original else original.replace("\r", "\n")
         self._offset, self._line = 0, 1
         self.code = self._blanked()
 
