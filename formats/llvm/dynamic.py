@@ -54,7 +54,7 @@ def _assume(step: Step, assumed: Values, called_from_outside: bool) -> None:
             step.inherited[field] = step.needs.pop(field)
             continue
         step.needs[field] = assumed[field]
-        if called_from_outside and field in ROUNDING:
+        if called_from_outside and field in ROUNDING and not step.is_assembly:
             step.from_outside[field] = DYNAMIC
 
 

@@ -10,11 +10,15 @@ from formats.llvm.placement import Placement
 from formats.llvm.program import Program, Routine, sharing_a_wave
 from formats.llvm.requirements import has_constrained_form
 from formats.llvm.steps import OWN_CALL, Step
+from formats.llvm.syntax import TERMINATORS
 from schemas.mode import FIELDS, FieldName
 
 # No pass copies a convergent call, merges a `nomerge` one, or makes either run under other conditions.
 IMMOVABLE = f"convergent nomerge nounwind strictfp {OWN_CALL}"
 _FENCE = f'call void asm sideeffect "", ""() {IMMOVABLE}'
+# The machine scheduler moves a write freely past whatever does not declare that it uses MODE, as assembly
+# and atomics do not. It moves nothing past a change of `exec`.
+_BARRIER = f'call void asm sideeffect "", "~{{exec}}"() {IMMOVABLE}'
 
 _OUTDATED = EFFECT_PROMISES | {"alwaysinline"}
 
@@ -44,6 +48,10 @@ class Fencer:
         arithmetic: list[Step] = []
         for step in steps:
             lowering.check(step)
+            if _hides_its_use_of_the_mode(step):
+                self.editor.insert_before(step.statement.start, [_BARRIER])
+                if step.statement.opcode not in TERMINATORS:
+                    self.editor.insert_after(step.statement.end, [_BARRIER])
             if not step.operation:
                 pinner.pin_run(arithmetic)
                 arithmetic = []
@@ -60,7 +68,7 @@ class Fencer:
 
     def _fence_call(self, pinner: Pinner, step: Step) -> None:
         call, callee, statement = step.call, step.callee, step.statement
-        if call is None or OWN_CALL in call.attributes.text:
+        if call is None:
             return
         self.editor.change_attributes(call.attributes, ["strictfp"], _OUTDATED)
         if call.assembly and "sideeffect" not in call.assembly.partition('"')[0]:
@@ -76,6 +84,12 @@ class Fencer:
             if any(type is None or type.is_float for type in types):
                 self.editor.change_attributes(call.attributes, ["noinline"])
             pinner.pin_run([step])
+
+
+def _hides_its_use_of_the_mode(step: Step) -> bool:
+    if step.operation:
+        return "atomic" in step.operation.name or step.operation.name.startswith("amdgcn.ds.")
+    return step.is_assembly
 
 
 def _steady_fields(placement: Placement, fenced: set[Routine]) -> set[FieldName]:
@@ -99,7 +113,7 @@ def _must_stay_apart(routine: Routine) -> bool:
     if routine.function.is_kernel:
         return False
     operations = [step.operation for step in routine.steps if step.operation]
-    return len(routine.before_returns()) < len(routine.blocks) or any(
+    return not routine.can_always_return() or any(
         not (
             has_constrained_form(operation)
             or operation.name in DIVISIONS

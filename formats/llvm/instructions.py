@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from formats.llvm.attributes import attributes_at
-from formats.llvm.ir import Attributes, Statement
+from formats.llvm.ir import Attributes, File, Statement
 from formats.llvm.syntax import NAME, STRING, Name, name_of, outer_brackets, split_commas
 from formats.llvm.value_types import TYPE, Type, numeric_type
 from schemas.errors import InputError
@@ -17,9 +17,6 @@ CASTS = frozenset(["fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"])
 CONSTRAINED = "llvm.experimental.constrained."
 FPTRUNC_ROUND = "llvm.fptrunc.round"
 
-# Metadata that keeps the rounding of a constrained intrinsic once it has become a plain instruction.
-ROUNDING_NOTE = "!modeplan.rounding"
-
 _FLAGS = re.compile(r"(?:\s*\b(?:fast|nnan|ninf|nsz|arcp|contract|afn|reassoc|exact|nneg)\b)*+")
 _PREDICATE = re.compile(r"\s*(?:volatile\s+)?([a-z_]+)")
 _PARAMETER_ATTRIBUTES = (
@@ -29,7 +26,6 @@ _PARAMETER_ATTRIBUTES = (
 _OPERAND = re.compile(rf"({TYPE})(?!\s*(?:[*(]|addrspace)){_PARAMETER_ATTRIBUTES}\s*(.+)", re.DOTALL)
 _CAST = re.compile(rf"(.*\S)\s*\bto\b\s*({TYPE})", re.DOTALL)
 _ASSEMBLY = re.compile(rf"{STRING}|[%@]{NAME}|\b(asm\b[\w\s]*+{STRING}\s*,\s*{STRING})")
-_NOTED_ROUNDING = re.compile(rf'{ROUNDING_NOTE}\s*!\{{\s*!"round\.(\w+)"')
 _WORD_CHARACTERS = f"-$._{string.digits}{string.ascii_letters}"
 _MANGLING = re.compile(r"(?:\.(?:(?:nx)?v\d+)?(?:[fi]\d+|bf16|ppcf128|p\d+\w*))+$")
 
@@ -174,9 +170,8 @@ def operator_operation(statement: Statement) -> Operation:
         operand = _operand(value, end - len(ordered) + len(value))
         return Operation(opcode, str(operand.type), (operand,), predicate=predicate)
     if opcode in CASTS and (cast := _CAST.fullmatch(first)):
-        noted = _NOTED_ROUNDING.search(rest)
         operand = _operand(cast[1], end - len(first) + cast.end(1))
-        return _checked(statement, Operation(opcode, cast[2], (operand,), flags, "", noted and noted[1]))
+        return _checked(statement, Operation(opcode, cast[2], (operand,), flags))
     left = _operand(first, end)
     returned = left.type.of("i1") if left.type and opcode == "fcmp" else left.type
     operands = (left, *[Operand(left.type, *other) for other in others[:1]])
@@ -186,6 +181,14 @@ def operator_operation(statement: Statement) -> Operation:
 def attachments(statement: Statement) -> str:
     """The instruction's metadata, such as `, !dbg !7`."""
     return "".join(f", {piece}" for piece in split_commas(statement.rest) if piece.startswith("!"))
+
+
+def attached_node(statement: Statement, kind: str, file: File) -> str:
+    """The text of the instruction's metadata of one kind, such as `!prof`. Empty if it has none."""
+    if kind not in statement.rest:
+        return ""
+    found = re.search(rf",\s*{re.escape(kind)}\s*(!\d+|!\{{[^}}]*\}})", statement.rest)
+    return file.metadata.get(found[1], found[1]) if found else ""
 
 
 def _checked(statement: Statement, operation: Operation) -> Operation:

@@ -82,4 +82,4 @@ class File:
     functions: dict[Name, Function] = field(default_factory=dict)
     attribute_groups: dict[int, dict[str, str]] = field(default_factory=dict)
     named_types: dict[Name, str] = field(default_factory=dict)
-    weight_nodes: dict[str, str] = field(default_factory=dict)
+    metadata: dict[str, str] = field(default_factory=dict)

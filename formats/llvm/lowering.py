@@ -10,13 +10,12 @@ from formats.llvm.instructions import (
     CASTS,
     CONSTRAINED,
     FPTRUNC_ROUND,
-    ROUNDING_NOTE,
     Operation,
     attachments,
 )
 from formats.llvm.ir import DYNAMIC, ROUNDING
 from formats.llvm.requirements import follows_rounding_mode, has_constrained_form
-from formats.llvm.steps import Step
+from formats.llvm.steps import ROUNDING_NOTE, Step
 from schemas.errors import InputError
 
 # These intrinsics carry the type of their last operand in their name too.

@@ -72,8 +72,8 @@ def _closes_body(rest: str) -> bool:
 
 
 def _add_definition(file: File, name: str, definition: str) -> None:
-    if name[0] == "!" and '"branch_weights"' in definition:
-        file.weight_nodes[name] = definition
+    if name[0] == "!":
+        file.metadata[name] = definition
     elif name[0] == "%":
         file.named_types[name_of(name[1:])] = definition.removeprefix("type").strip()
 

@@ -60,6 +60,8 @@ class Pinner:
         lines: list[str] = []
         values = [operand.value for operand in operation.operands]
         variables = [(at, operand) for at, operand in enumerate(operation.operands) if _is_local(operand)]
+        if operation.name.startswith("amdgcn."):  # Its integers may have to stay in scalar registers.
+            variables = [(at, o) for at, o in variables if o.type and o.type.is_float] or variables
         for at, operand in variables:
             assert operand.type
             if _name(operand) not in held:

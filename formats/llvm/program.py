@@ -1,15 +1,18 @@
 """The functions of a file with their steps, and who calls whom."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from formats.llvm.attributes import default_mode
+from formats.llvm.attributes import default_mode, expand
 from formats.llvm.instructions import intrinsic_name
-from formats.llvm.ir import DYNAMIC, Block, File, Function, Values
+from formats.llvm.ir import DYNAMIC, Block, File, Function, Statement, Values
 from formats.llvm.steps import Step, step_of
 from formats.llvm.syntax import GLOBAL, names_in
+
+_ENDS_THREAD = re.compile(r"\s*void\s*@llvm\.(?:trap|ubsantrap|amdgcn\.endpgm)\s*\(")
 
 _Node = TypeVar("_Node")
 
@@ -23,6 +26,7 @@ class Routine:
     blocks: dict[Block, list[Step]] = field(default_factory=dict)
     callees: list["Routine"] = field(default_factory=list)
     callers: list["Routine"] = field(default_factory=list)
+    dead_ends: set[Block] = field(default_factory=set)  # They end the thread, whatever their terminator.
     is_address_taken: bool = False
     is_exported: bool = False
     manages_mode: bool = False  # It only sets or uses the dynamic mode, and so keeps no convention.
@@ -31,14 +35,23 @@ class Routine:
     def steps(self) -> Iterator[Step]:
         return (step for steps in self.blocks.values() for step in steps)
 
-    def before_returns(self, passable: Callable[[Block], bool] = lambda block: True) -> set[Block]:
-        """The blocks that return, and those from which a path of passable blocks leads to a return."""
+    def can_always_return(self) -> bool:
+        """Whether a path leads from each block to a return."""
         predecessors = defaultdict(list)
         for block in self.blocks:
-            for successor in block.successors:
+            for successor in self.successors(block):
                 predecessors[successor].append(block)
-        returns = [block for block in self.blocks if block.terminator.opcode == "ret"]
-        return _closure(returns, lambda block: predecessors[block.name] if passable(block) else [])
+        returning = _closure(filter(self.returns, self.blocks), lambda block: predecessors[block])
+        return len(returning) == len(self.blocks)
+
+    def can_return(self) -> bool:
+        return any(map(self.returns, _closure([next(iter(self.blocks))], self.successors)))
+
+    def returns(self, block: Block) -> bool:
+        return block.terminator.opcode == "ret" and block not in self.dead_ends
+
+    def successors(self, block: Block) -> list[Block]:
+        return [] if block in self.dead_ends else [self.function.blocks[name] for name in block.successors]
 
 
 class Program:
@@ -59,6 +72,7 @@ class Program:
         self._find_taken_addresses()
         self._link_calls()
         self._find_exports()
+        self._find_dead_ends()
 
     def _find_taken_addresses(self) -> None:
         mentions = Counter(names_in(GLOBAL, self.file.code))
@@ -94,8 +108,30 @@ class Program:
                 routine in roots or routine not in reached
             )
 
+    def _find_dead_ends(self) -> None:
+        """The optimiser cuts the edges after a call that never returns, which widens a divergent region."""
+        file = self.file
+        endless = {f for f in file.functions.values() if "noreturn" in expand(f.attributes, file)}
+        pending = dict.fromkeys(reversed(self.defined))
+        while pending:
+            routine = pending.popitem()[0]
+            for block, steps in routine.blocks.items():
+                if (
+                    block.terminator.opcode == "unreachable"
+                    or any(step.callee in endless for step in steps)
+                    or any(map(_ends_thread, block.statements))
+                ):
+                    routine.dead_ends.add(block)
+            if routine.function not in endless and not routine.can_return():
+                endless.add(routine.function)
+                pending.update(dict.fromkeys(caller for caller in routine.callers if caller.blocks))
+
     def having(self, test: Callable[[Step], object]) -> list[Routine]:
         return [routine for routine in self.defined if any(map(test, routine.steps))]
+
+
+def _ends_thread(statement: Statement) -> bool:
+    return statement.opcode == "call" and _ENDS_THREAD.match(statement.rest) is not None
 
 
 def _link(caller: Routine, callee: Routine) -> None:

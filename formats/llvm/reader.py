@@ -3,6 +3,7 @@
 import re
 from typing import cast
 
+from formats.llvm.instructions import attached_node
 from formats.llvm.ir import DENORMAL, DYNAMIC, Block, File, Values
 from formats.llvm.program import Program, Routine, with_callers
 from formats.llvm.steps import Step
@@ -10,7 +11,6 @@ from formats.llvm.syntax import id_of
 from schemas import module as wire
 from schemas.mode import FieldName, Mode
 
-_PROFILE = re.compile(r",\s*!prof\s*(!\d+|!\{[^}]*\})")
 _WEIGHT = re.compile(r"\bi(\d+)\s+(-?\d{1,20})")
 _NOTE_LENGTH = 200
 
@@ -58,7 +58,7 @@ class _Describer:
             if not routine.manages_mode:
                 described["convention"] = self._convention(routine)
         if function.blocks:
-            described["blocks"] = [self._block(block, steps) for block, steps in routine.blocks.items()]
+            described["blocks"] = [self._block(routine, block) for block in routine.blocks]
         return described
 
     def _is_pinned(self, kernel: Routine, field: FieldName) -> bool:
@@ -85,16 +85,16 @@ class _Describer:
         _require_at_returns(routine, disputed)
         return _mode({field: value for field, value in routine.default.items() if field not in disputed})
 
-    def _block(self, block: Block, steps: list[Step]) -> wire.Block:
+    def _block(self, routine: Routine, block: Block) -> wire.Block:
         described: wire.Block = {"id": id_of(block.name)}
-        if steps:
+        if steps := routine.blocks[block]:
             described["ops"] = [self._op(step) for step in steps]
-        if block.successors:
+        if block in routine.dead_ends:
+            described["exit"] = True
+        elif block.successors:
             described["successors"] = [id_of(name) for name in block.successors]
             if weights := _weights(block, self.file):
                 described["weights"] = weights
-        elif block.terminator.opcode == "unreachable":
-            described["exit"] = True
         return described
 
     def _op(self, step: Step) -> wire.Op:
@@ -130,8 +130,7 @@ def _mode(values: Values) -> Mode:
 
 
 def _weights(block: Block, file: File) -> list[float] | None:
-    profile = _PROFILE.search(block.terminator.rest)
-    node = file.weight_nodes.get(profile[1], profile[1]) if profile else ""
+    node = attached_node(block.terminator, "!prof", file)
     # They are unsigned, but LLVM prints them with a sign.
     weights = [float(int(weight) % 2 ** min(int(bits), 64)) for bits, weight in _WEIGHT.findall(node)]
     return (

@@ -4,7 +4,15 @@ import re
 from dataclasses import dataclass, field
 
 from formats.llvm import encoding
-from formats.llvm.instructions import Call, Operation, call_operation, operator_operation, parse_call
+from formats.llvm.attributes import expand
+from formats.llvm.instructions import (
+    Call,
+    Operation,
+    attached_node,
+    call_operation,
+    operator_operation,
+    parse_call,
+)
 from formats.llvm.ir import DYNAMIC, ROUNDING, File, Function, Statement, Values
 from formats.llvm.requirements import requirement
 from formats.llvm.syntax import CALLS, TERMINATORS
@@ -13,6 +21,8 @@ from schemas.mode import FIELDS, FieldName
 
 # The attribute on each call that modeplan inserts, by which it knows them in a file that it reads again.
 OWN_CALL = '"modeplan"'
+# Metadata that keeps the rounding of a constrained intrinsic once it has become a plain instruction.
+ROUNDING_NOTE = "!modeplan.rounding"
 SETREG = "llvm.amdgcn.s.setreg"
 
 _WRITERS = {
@@ -32,6 +42,7 @@ _ASSEMBLY_WRITES = re.compile(r"s_setreg|s_round_mode|s_denorm_mode|s_swappc|s_c
 _ASSEMBLY_READS = re.compile(
     r"v_\w*_b?f(?:16|32|64)|ds_\w*_f(?:16|32|64)|s_\w+_f(?:16|32)|s_getreg", re.IGNORECASE
 )
+_ROUNDING = re.compile(r'"round\.(\w+)"')
 _TO_NEAREST = "1"  # as `llvm.set.rounding` takes it
 
 
@@ -54,6 +65,10 @@ class Step:
     inherited: Values = field(default_factory=dict)
     from_outside: Values = field(default_factory=dict)
 
+    @property
+    def is_assembly(self) -> bool:
+        return bool(self.call and self.call.assembly)
+
 
 def step_of(statement: Statement, default: Values, file: File) -> Step | None:
     """`default` is the mode of the statement's function."""
@@ -61,7 +76,10 @@ def step_of(statement: Statement, default: Values, file: File) -> Step | None:
         return _call_step(statement, parse_call(statement), default, file)
     if statement.opcode in TERMINATORS:
         return None
-    return _arithmetic_step(statement, operator_operation(statement), None, default)
+    operation = operator_operation(statement)
+    if noted := _ROUNDING.search(attached_node(statement, ROUNDING_NOTE, file)):
+        operation = operation._replace(rounding=noted[1])
+    return _arithmetic_step(statement, operation, None, default)
 
 
 def _arithmetic_step(
@@ -74,8 +92,8 @@ def _arithmetic_step(
 
 
 def _call_step(statement: Statement, call: Call, default: Values, file: File) -> Step | None:
-    if OWN_CALL in call.attributes.text:
-        return None if call.assembly else Step(statement, call=call, clobbers=True)
+    if (call.assembly or call.callee == SETREG) and OWN_CALL in expand(call.attributes, file):
+        return None if call.assembly else Step(statement, clobbers=True)
     if call.assembly:
         needs = dict.fromkeys(FIELDS if _ASSEMBLY_READS.search(call.assembly) else (), DYNAMIC)
         sets = () if _ASSEMBLY_WRITES.search(call.assembly) else None

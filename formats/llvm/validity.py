@@ -45,10 +45,17 @@ def check_output(output: str, original: str) -> None:
         raise InputError.at_line(_quoted_line(complaint, original), f"the plan cannot be applied: {reason}")
 
 
+def with_current_names(text: str) -> str:
+    """LLVM reads the text of its older versions, but for this name in a kernel's debug information."""
+    return text.replace("cc: DW_CC_LLVM_OpenCLKernel", "cc: DW_CC_LLVM_DeviceKernel")
+
+
 def _complaint(text: str) -> str | None:
     # -P keeps this folder's modules from hiding others of the same name.
     command = [sys.executable, "-P", str(Path(__file__).with_name("llvm_process.py"))]
-    child = subprocess.run(command, input=text.encode(errors="replace"), capture_output=True, check=False)
+    child = subprocess.run(
+        command, input=with_current_names(text).encode(errors="replace"), capture_output=True, check=False
+    )
     complaint = child.stderr.decode(errors="replace").strip()
     if complaint.startswith("Traceback"):
         raise RuntimeError(f"LLVM could not be run:\n{complaint}")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from formats.llvm.syntax import Name, name_of, split_commas
 
-TYPE = r"<\s*\d+\s+x\s+\w+\s*>|\w+"
+TYPE = r"<\s*\d+\s+x\s+\w+\s*>|\w++"
 _PARTS = re.compile(r"(?:<\s*(\d+)\s+x\s+)?(\w+)\s*>?")
 _ARRAY = re.compile(r"\[\s*(\d+)\s*x\s*(.*?)\s*\]", re.DOTALL)
 _STRUCT = re.compile(r"<?\s*\{(.*)\}\s*>?", re.DOTALL)

@@ -1,0 +1,59 @@
+"""Planned LLVM IR is right in the machine code, and the emulator sees it when it is not."""
+
+import random
+import re
+
+import pytest
+
+from tests.waves.backend import BUILDS
+from tests.waves.judge import planned, run
+from tests.waves.random_ir import RandomProgram
+
+SEEDS = range(24)
+
+
+def programs():
+    return (RandomProgram(random.Random(seed)) for seed in SEEDS)
+
+
+def some_wave_goes_wrong(texts_and_tags, optimised):
+    return any(run(text, tags, "gfx1030", optimised).faults for text, tags in texts_and_tags)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_instruction_runs_under_its_mode_and_every_lane_takes_its_old_path(seed):
+    program = RandomProgram(random.Random(seed))
+    output = planned(
+        program.text, target=("gfx10", "gfx9")[seed % 2], objective="speed" if seed % 3 else "size"
+    )
+    before = run(program.text, program.tags, "gfx1030", optimised=False)
+    for chip, optimised in BUILDS:
+        after = run(output, program.tags, chip, optimised)
+        assert after.faults == []
+        if program.quits:  # One lane then ends them all, wherever the others have got to.
+            continue
+        finished = [(old, new) for old, new in zip(before.results, after.results, strict=True) if old and new]
+        assert all(old == new for old, new in finished)
+        assert after.seen >= before.seen or len(finished) < len(after.results)
+
+
+def test_the_programs_exercise_most_of_their_instructions():
+    outcomes = [(run(p.text, p.tags, "gfx1030", optimised=False), p) for p in programs()]
+    assert sum(len(outcome.seen) for outcome, _ in outcomes) > 0.6 * sum(len(p.tags) for _, p in outcomes)
+    assert sum(all(outcome.results) for outcome, _ in outcomes) > 0.75 * len(outcomes)
+    assert sum(bool(outcome.faults) for outcome, _ in outcomes) > 0.5 * len(outcomes), (
+        "unplanned files are caught"
+    )
+
+
+def test_a_plan_for_uniform_branches_is_caught():
+    assert some_wave_goes_wrong(
+        ((planned(p.text, uniform=True), p.tags) for p in programs()), optimised=False
+    )
+
+
+def test_a_plan_without_its_pins_is_caught():
+    def unpinned(text):
+        return re.sub(r'call (\w+) asm sideeffect "", "=v,0"\((.*)\).*', r"bitcast \2 to \1", text)
+
+    assert some_wave_goes_wrong(((unpinned(planned(p.text)), p.tags) for p in programs()), optimised=True)
