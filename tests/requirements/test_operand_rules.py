@@ -62,6 +62,7 @@ FAILS = {
         "fma.rn.f32 d, x, 0f7F800000, 0f7F800000",
         "fma.rm.f32 d, x, 0f3F800000, 0f3F800000",
         FLUSHED + "mul.f32 d, a, 0f3F000000",
+        FLUSHED + "fma.rn.f32 d, a, 0f3F800001, 0f0D800002",
         FLUSHED + "sub.f32 d, a, 0f00800000",
         HALF + "mul.f32 d, a, 0f0C000000",
     ],

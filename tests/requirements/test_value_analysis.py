@@ -36,6 +36,20 @@ def test_a_flushed_value_stays_known_past_a_nan_test():
     assert tightened(FLUSH.replace("b, x, a", "b, a, x") + "setp.gt.f32 q, b, 0f00000000") != ()
 
 
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "abs.f32 a, y; add.f32 b, a, 0f3F800000; setp.lt.f32 p, x, b; selp.f32 d, 0f3F800000, x, p",
+        "setp.le.ftz.f32 p, x, 0f00000000; selp.f32 d, x, 0fBF800000, p",
+        "mul.f32 a, x, 0f00000000; setp.nan.f32 p, a, a; selp.f32 d, x, a, p",
+        "mul.ftz.f32 a, x, 0f3F800000; ld.f32 x, [g]; setp.nan.f32 p, a, a; selp.f32 d, x, 0f3F800000, p",
+    ],
+    ids=["the bound is NaN", "the test flushes", "infinity times zero", "the register changes"],
+)
+def test_a_comparison_that_misleads_narrows_no_range(choice):
+    assert first_fault(sites(f"ld.f32 x, [g]; {choice}; mov.f32 e, d"), seed=0, runs=1000) is None
+
+
 def test_a_long_chain_needs_no_deep_stack():
     chain = "".join(f"mov.f32 r{n + 1}, r{n}; " for n in range(2000))
     assert tightened(f"ld.f32 r0, [a]; {chain} abs.ftz.f32 d, r2000") == ({"denormal_f32": "flush"},)
