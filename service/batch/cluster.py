@@ -38,10 +38,12 @@ async def on_cluster(address: str) -> AsyncIterator[Workers]:
 
 
 async def _connect(address: str) -> Any:
-    connect: Any = distributed.Client
+    new_client: Any = distributed.Client
+    client = new_client(address, asynchronous=True, timeout=CONNECT_SECONDS, set_as_default=False)
     try:
-        return await connect(address, asynchronous=True, timeout=CONNECT_SECONDS, set_as_default=False)
+        return await client
     except (OSError, ValueError) as error:
+        await client.close()
         raise UsageError(f"cannot reach the Dask scheduler at {address}: {error}") from None
 
 

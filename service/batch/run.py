@@ -40,7 +40,8 @@ def run_batch(
             raise KeyboardInterrupt from None
         finally:
             ordered = [rows[name] for name in sorted(rows)]
-            folder.store_summary(summary_csv(ordered))
+            if any(row.status != "pending" for row in ordered):  # Otherwise the last summary still holds.
+                folder.store_summary(summary_csv(ordered))
             _report_problems(ordered)
     print(closing_table(ordered))
     seconds = time.monotonic() - start

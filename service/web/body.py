@@ -1,8 +1,9 @@
 """Receives a request's body, plain or gzip, within the limits on its size and on the client's time."""
 
 import asyncio
+import gzip
+import io
 import zlib
-from collections.abc import Iterator
 
 from starlette.requests import Request
 
@@ -11,41 +12,54 @@ from service.web.admission import Ticket
 from service.web.refusal import Refusal
 
 BYTES_PER_TIMEOUT = 2**20
-INFLATED_PIECE = 256 * 2**10
+INFLATED_PIECE = 2**20
 
 
 async def receive_body(request: Request, ticket: Ticket, settings: Settings) -> bytearray:
-    inflater = _inflater_for(request.headers.get("content-encoding", "identity"))
+    is_gzip = _is_gzip(request.headers.get("content-encoding", ""))
+    _require_room(int(request.headers.get("content-length", 0)), ticket, settings)
     body = bytearray()
-
-    def require_room(size: int) -> None:
-        if size > settings.max_body_bytes:
-            raise _too_large(settings)
-        ticket.require_room(size)
-
-    def keep(piece: bytes) -> None:
-        require_room(len(body) + len(piece))
-        body.extend(piece)
-        ticket.hold(len(body))
-
-    require_room(int(request.headers.get("content-length", 0)))
     client = _Upload(request, settings)
     while client.has_more:
-        chunk = await client.next_chunk()
-        if inflater is None:
-            keep(chunk)
-            continue
-        pieces = inflater.inflate(chunk)
-        # On a thread, or many gzip bodies at once would keep the event loop from everything else.
-        while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
-            keep(piece)
-    if inflater is not None and not inflater.complete:
-        raise Refusal("invalid_input", "the gzip data is cut short", ["body"])
+        body += await client.next_chunk()
+        _require_room(len(body), ticket, settings)
+        ticket.hold(len(body))
+    return await _inflated(body, ticket, settings) if is_gzip else body
+
+
+def _is_gzip(encoding: str) -> bool:
+    if encoding.lower() not in ("", "identity", "gzip", "x-gzip"):
+        raise Refusal(
+            "unsupported_media_type", "the only content encoding is gzip", ["header", "content-encoding"]
+        )
+    return encoding.lower().endswith("gzip")
+
+
+def _require_room(size: int, ticket: Ticket, settings: Settings) -> None:
+    if size > settings.max_body_bytes:
+        raise Refusal("too_large", f"the body is over the limit of {settings.max_body_bytes} bytes", ["body"])
+    ticket.require_room(size)
+
+
+async def _inflated(packed: bytearray, ticket: Ticket, settings: Settings) -> bytearray:
+    """Decodes in pieces, so that a bomb is refused before it has gone off, and on a thread."""
+    # A gzip file ends with its size. That may be untrue, but spares a full service the work of finding out.
+    claimed = int.from_bytes(packed[-4:], "little")
+    reserved = max(len(packed), claimed if claimed <= settings.max_body_bytes else 0)
+    ticket.require_room(reserved)
+    ticket.hold(reserved)
+    stream, body = gzip.GzipFile(fileobj=io.BytesIO(packed)), bytearray()
+    packed.clear()  # The stream has its own copy.
+    try:
+        while piece := await asyncio.to_thread(stream.read, INFLATED_PIECE):
+            body += piece
+            if len(body) > reserved:
+                _require_room(len(body), ticket, settings)
+                ticket.hold(len(body))
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise Refusal("invalid_input", f"the body is not valid gzip: {error}", ["body"]) from None
+    ticket.hold(len(body))
     return body
-
-
-def _too_large(settings: Settings) -> Refusal:
-    return Refusal("too_large", f"the body is over the limit of {settings.max_body_bytes} bytes", ["body"])
 
 
 class _Upload:
@@ -73,38 +87,4 @@ class _Upload:
         if self._received % BYTES_PER_TIMEOUT + len(chunk) >= BYTES_PER_TIMEOUT:
             self._patience = self._settings.client_timeout
         self._received += len(chunk)
-        if self._received > self._settings.max_body_bytes:
-            raise _too_large(self._settings)
         return chunk
-
-
-class _Inflater:
-    """Decodes gzip in bounded pieces, so that a bomb is refused before it has gone off."""
-
-    def __init__(self) -> None:
-        self._member = zlib.decompressobj(wbits=31)
-
-    @property
-    def complete(self) -> bool:
-        return self._member.eof
-
-    def inflate(self, data: bytes) -> Iterator[bytes]:
-        while data:
-            if self._member.eof:  # A gzip file is any number of members, one after another.
-                self._member = zlib.decompressobj(wbits=31)
-            try:
-                yield self._member.decompress(data, INFLATED_PIECE)
-            except zlib.error as error:
-                raise Refusal("invalid_input", f"the body is not valid gzip: {error}", ["body"]) from None
-            data = self._member.unused_data if self._member.eof else self._member.unconsumed_tail
-
-
-def _inflater_for(encoding: str) -> _Inflater | None:
-    match encoding.strip().lower():
-        case "identity" | "":
-            return None
-        case "gzip" | "x-gzip":
-            return _Inflater()
-    raise Refusal(
-        "unsupported_media_type", "the only content encoding is gzip", ["header", "content-encoding"]
-    )

@@ -82,3 +82,14 @@ def test_a_cluster_gives_the_local_bytes_though_a_worker_dies(tmp_path, spawn, t
     scheduler.kill()
     messages = run.communicate()[1].decode()
     assert run.returncode == 2 and "the Dask cluster failed" in messages and "pending" in messages
+
+
+def test_a_bad_address_is_named_and_the_last_summary_stays(tmp_path):
+    (tmp_path / "k.json").write_bytes(alternating(1))
+    command = ["batch", tmp_path / "k.json", "--out", tmp_path / "out"]
+    modeplan(*command)
+    summary = (tmp_path / "out" / "summary.csv").read_text()
+    result = modeplan(*command, "--scheduler", "tpc://127.0.0.1:8786")
+    assert result.returncode == 2
+    assert result.stderr.splitlines()[-1].startswith(b"modeplan: cannot reach the Dask scheduler at tpc:")
+    assert (tmp_path / "out" / "summary.csv").read_text() == summary

@@ -144,3 +144,11 @@ def test_bad_settings_and_a_taken_port_stop_the_start(server):
     ):
         result = modeplan("serve", *flags, env=env)
         assert result.returncode == 2 and expected in result.stderr.decode()
+
+
+def test_behind_a_prefix_the_api_page_finds_its_schema_and_routes_keep_their_names(tmp_path):
+    with Server(tmp_path, "--workers", 1, "--root-path", "/tools/modeplan") as server:
+        assert "/tools/modeplan/openapi.json" in server.get("/docs").text
+        assert server.get("/openapi.json").json()["components"]["schemas"]["Module"]
+        assert server.post("/plan", alternating(1)).status_code == 200
+        wait_until(lambda: "route=/plan status=200" in server.log)

@@ -101,6 +101,10 @@ def test_bytes_count_as_they_arrive_and_are_freed_when_the_client_leaves(server)
         server.await_metric("buffered_bytes", 10 * MIB)
         problem(server.post("/plan", alternating(1, padding=4 * MIB)), 503)
         problem(server.post("/plan", iter([alternating(1, padding=4 * MIB)])), 503)
+        zipped = JSON | {"content-encoding": "gzip"}
+        packed = gzip.compress(alternating(1, padding=4 * MIB))
+        problem(server.post("/plan", packed, zipped), 503)
+        problem(server.post("/plan", packed + gzip.compress(b" "), zipped), 503)  # It claims one byte.
         assert server.post("/plan", alternating(1)).status_code == 200
 
 

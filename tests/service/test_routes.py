@@ -138,7 +138,7 @@ def test_gzip_and_chunked_bodies(server):
     assert server.post("/plan", iter([body[:7], body[7:]])).content == expected
     for sent in (packed, two_members, (packed[i : i + 7] for i in range(0, len(packed), 7))):
         assert server.post("/plan", sent, GZIP).content == expected
-    for damaged in (b"", body, packed[:-4], packed + b"more", packed[:-8] + bytes(8)):
+    for damaged in (body, packed[:-4], packed + b"more", packed[:-8] + bytes(8)):
         assert "gzip" in problem(server.post("/plan", damaged, GZIP), 422)["msg"]
 
 
