@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from formats.ptx.requirements import Opcode
-from formats.ptx.value_ranges import LARGEST, SMALLEST, SMALLEST_NORMAL, Range
-from formats.ptx.value_rules import ARITHMETIC, Sources, exact_range
+from formats.ptx.value_ranges import LARGEST, SMALLEST
+from formats.ptx.value_rules import Sources, exact_range
 from schemas.mode import FieldName
 
 
@@ -32,22 +32,9 @@ def _compares_with_normal(_: Opcode, sources: Sources) -> bool:
 
 
 def _sum_absorbs_denormals(opcode: Opcode, sources: Sources) -> bool:
-    return opcode.rounding == "nearest" and any(_absorbs(source, SMALLEST_NORMAL) for source in sources)
-
-
-def _addend_absorbs_denormals(opcode: Opcode, sources: Sources) -> bool:
-    a, b, addend = sources
-    lost = max(b.magnitude if a.has_denormal else 0, a.magnitude if b.has_denormal else 0) * SMALLEST_NORMAL
-    return (
-        opcode.rounding == "nearest"
-        and _absorbs(addend, lost)
-        and not exact_range(opcode.name, sources).has_denormal
-    )
-
-
-def _absorbs(addend: Range, bound: float) -> bool:
-    """Whether adding less than `bound` rounds back to the addend: half its smaller neighbouring gap."""
-    return addend.is_clear_of_zero and bound <= addend.gap * 2.0**-25
+    # A denormal is less than half the distance from a number of at least 2^-101 to either neighbour.
+    is_large = any(source.is_clear_of_zero and source.gap >= 2.0**-101 for source in sources)
+    return is_large and opcode.rounding == "nearest"
 
 
 def _scales_exactly(opcode: Opcode, sources: Sources) -> bool:
@@ -82,16 +69,8 @@ RULES = (
         "The rounding is nearest, and one source is always at least 2^-101 in magnitude.",
     ),
     Rule(
-        "an addend absorbs denormals",
-        "fma mad",
-        "denormal_f32",
-        _addend_absorbs_denormals,
-        "The rounding is nearest, the addend is normal and at least 2^25 times any product with a denormal "
-        "factor, and the exact result cannot be denormal, which an addend of 2^-78 ensures.",
-    ),
-    Rule(
         "no denormal anywhere",
-        " ".join(ARITHMETIC),
+        "add sub mul",
         "denormal_f32",
         _has_no_denormal,
         "No source is ever denormal, and the exact result is zero or at least 2^-126 in magnitude.",

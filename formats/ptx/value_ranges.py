@@ -5,7 +5,6 @@ also has a gap around zero and a grain. Bounds are Python floats, in which produ
 """
 
 import math
-import struct
 from typing import NamedTuple
 
 SIGNIFICAND_BITS = 24
@@ -128,22 +127,6 @@ def constant(value: float) -> Range:
         return Range(min(value, LARGEST), max(value, -LARGEST), _TOP_BINADE, _TOP_GRAIN, value == 0, False)
     numerator, denominator = value.as_integer_ratio()
     return stored(value, value, SMALLEST, (numerator & -numerator) / denominator, False, False)
-
-
-def encoded(first: int, last: int) -> Range:
-    """The f32 values whose bit patterns run from `first` to `last`."""
-    if first == last:
-        return constant(_value(first))
-    if first >> 31 != last >> 31:
-        return ANY
-    if first >> 31:
-        return encoded(first - 2**31, last - 2**31).negated()
-    low = _value(min(first, 0x7F7FFFFF))
-    return stored(low, _value(min(last, 0x7F800000)), SMALLEST, SMALLEST, True, last > 0x7F800000)
-
-
-def _value(bits: int) -> float:
-    return float(struct.unpack("<f", struct.pack("<I", bits))[0])
 
 
 def _round_down(value: float) -> float:

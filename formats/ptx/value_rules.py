@@ -14,7 +14,16 @@ ARITHMETIC = {"add": 2, "sub": 2, "mul": 2, "fma": 3, "mad": 3}
 
 _SOURCE_COUNTS = {**ARITHMETIC, "setp": 2, "set": 2, "min": 2, "max": 2, "copysign": 2}
 _WHOLE_ROUNDINGS = frozenset(("rni", "rzi", "rmi", "rpi"))
-_FROM_F16 = Range(-math.inf, math.inf, 2.0**-24, 2.0**-24)
+_CONVERTED: dict[tuple[str, ...], Range] = {
+    ("f32", "f16"): Range(-math.inf, math.inf, 2.0**-24, 2.0**-24),
+    **{
+        ("f32", f"{kind}{bits}"): Range(
+            -(2.0**bits) if kind == "s" else 0.0, 2.0**bits, 1.0, 1.0, True, False
+        )
+        for kind in "su"
+        for bits in (8, 16, 32, 64)
+    },
+}
 # Nothing is known of these results, except that `.ftz` flushes them.
 _OPAQUE = frozenset(("div", "rcp", "sqrt", "rsqrt", "sin", "cos", "lg2", "ex2", "cvt"))
 
@@ -29,16 +38,6 @@ def exact_range(name: str, sources: Sources) -> Range:
     return product if name == "mul" else product.plus(sources[2], 2 * SIGNIFICAND_BITS)
 
 
-def integers(type_name: str) -> Range:
-    """All values of an integer type such as `s16`."""
-    size = 2.0 ** int(type_name[1:]) if type_name[1:] in ("8", "16", "32") else 2.0**64
-    return Range(-size if type_name[0] == "s" else 0.0, size, 1.0, 1.0, True, False)
-
-
-def converts_integer(opcode: Opcode) -> bool:
-    return opcode.name == "cvt" and opcode.types[:1] == ("f32",) and opcode.types[-1][0] in "su"
-
-
 @lru_cache(maxsize=4096)
 def operand_counts(text: str) -> tuple[int, int]:
     """The numbers of sources and of all operands that the rules expect. A test may end in a predicate."""
@@ -48,19 +47,17 @@ def operand_counts(text: str) -> tuple[int, int]:
 
 
 def depends_on_sources(opcode: Opcode) -> bool:
-    return converts_integer(opcode) or (opcode.name in _RULES and set(opcode.types) == {"f32"})
+    return opcode.name in _RULES and set(opcode.types) == {"f32"}
 
 
 @lru_cache(maxsize=16384)
 def result_range(opcode: Opcode, sources: Sources) -> Range:
     """Without sources, what holds for any."""
     flushes = "ftz" in opcode.modifiers
-    if sources and converts_integer(opcode):
-        result = sources[0].rounded()
-    elif sources:
+    if sources:
         result = _RULES[opcode.name](opcode, tuple(each.flushed() if flushes else each for each in sources))
-    elif opcode.name == "cvt" and opcode.types == ("f32", "f16"):
-        result = _FROM_F16
+    elif opcode.name == "cvt" and opcode.types in _CONVERTED:
+        result = _CONVERTED[opcode.types]
     elif opcode.name in _OPAQUE and opcode.types[:1] == ("f32",):
         result = ANY
     else:

@@ -119,20 +119,12 @@ BITWISE = {
     "mov": lambda a: a,
     "selp": lambda a, b, p: a if p else b,
     "copysign": lambda a, b: a & SIGN | b & ~SIGN,
-    "and": operator.and_,
-    "or": operator.or_,
     "xor": operator.xor,
-    "add": operator.add,
-    "sub": operator.sub,
-    "shl": lambda a, n: a << min(n, 32),
-    "shr": operator.rshift,
 }
 
 
 def execute(opcode, sources, machine):
     words = opcode.split(".")
-    if opcode == "shr.s32":
-        return (sources[0] - 2 * (sources[0] & SIGN)) >> sources[1] & WORD
     if "f32" not in words or words[0] in ("mov", "selp", "copysign"):
         return BITWISE[words[0]](*sources) & WORD
     ignores_mode = opcode in ("abs.f32", "neg.f32") or words[-1] != "f32"

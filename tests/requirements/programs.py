@@ -134,11 +134,10 @@ def random_program(seed):
 
 def random_statements(rng, d, names):
     a, b, c = (rng.choice(names[-5:]) if rng.random() < 0.65 else literal(word(rng)) for _ in range(3))
-    x, other = rng.choice(names[-5:]), rng.choice(names)
+    x = rng.choice(names[-5:])
     mode = rng.choice((".rn", ".rn", ".rn", ".rz", ".rm", ".rp"))
     ftz, sat = rng.choice(("", ".ftz")), rng.choice(("", "", "", "", ".sat"))
     test = rng.choice(("eq", "ne", "lt", "le", "gt", "ge", "ltu", "geu", "nan", "num"))
-    mask = rng.choice((word(rng), 0x7FFFFF, 0xFF800000, 0xFFFF, 0x1FFFFFF))
     kind = rng.choice(("", "", ".NaN", ".xorsign.abs"))
     # Sometimes a register changes between a test and the instruction that relies on it.
     upset = [f"ld.f32 {x}, [a]"] if x not in "xyz" and rng.random() < 0.3 else []
@@ -152,14 +151,10 @@ def random_statements(rng, d, names):
         [f"cvt.f32.f16 {d}, {x}"],
         [f"copysign.f32 {d}, {a}, {b}"],
         [f"mov.b32 {d}, {a}"],
-        [f"{rng.choice(('and', 'or', 'xor'))}.b32 {d}, {x}, {mask}"],
-        [f"{rng.choice(('shl.b32', 'shr.u32', 'shr.s32'))} {d}, {x}, {rng.choice((1, 7, 8, 9, 23, 32))}"],
+        [f"mov.u32 {d}, {word(rng)}"],
+        [f"xor.b32 {d}, {x}, {word(rng)}"],
         [f"setp.{test}{ftz}.f32 p, {x}, {b}", *upset, f"selp.f32 {d}, {rng.choice((x, a))}, {x}, p"],
         [f"setp.{test}{ftz}.f32 p, {x}, {x}", *upset, f"selp.f32 {d}, {x}, {c}, p"],
         [f"mul{ftz}.f32 t, {x}, {b}", *upset, "setp.nan.f32 p, t, t", f"selp.f32 {d}, {x}, t, p"],
-        [
-            *(f"add.s32 t, {x}, {word(rng)}", f"and.b32 u, t, {mask}", *upset),
-            f"sub.s32 {d}, {rng.choice((x, x, other))}, u",
-        ],
     ]
     return rng.choice(choices)

@@ -38,14 +38,9 @@ HOLDS = {
         HALF + "abs.ftz.f32 d, a",
     ],
     "a sum absorbs denormals": ["add.f32 d, x, 0f0D000000", "sub.rn.ftz.f32 d, 0f8D000000, x"],
-    "an addend absorbs denormals": [
-        "fma.rn.f32 d, x, 0f3F800000, 0f18800000",
-        "fma.rn.ftz.f32 d, x, 0f72000000, 0f3F800000",
-    ],
     "no denormal anywhere": [
         FLUSHED + "mul.rz.f32 d, a, 0f3F800001",
         HALF + "mul.f32 d, a, 0f0C800000",
-        HALF + "fma.rp.f32 d, a, a, a",
     ],
     "scaling by a power of two": ["mul.rp.f32 d, x, 0fBF800000", UNIT + "mul.rz.f32 d, 0f7F000000, a"],
 }
@@ -58,11 +53,8 @@ FAILS = {
         "add.f32 d, x, 0f0C800000",
         "add.rz.f32 d, x, 0f3F800000",
         "add.rp.ftz.f32 d, x, 0f3F800000",
-        "fma.rn.f32 d, x, 0f73000000, 0f3F800000",
-        "fma.rn.f32 d, x, 0f7F800000, 0f7F800000",
-        "fma.rm.f32 d, x, 0f3F800000, 0f3F800000",
         FLUSHED + "mul.f32 d, a, 0f3F000000",
-        FLUSHED + "fma.rn.f32 d, a, 0f3F800001, 0f0D800002",
+        FLUSHED + "fma.rn.f32 b, a, 0f3F800001, 0f0D800002; abs.ftz.f32 d, b",
         FLUSHED + "sub.f32 d, a, 0f00800000",
         HALF + "mul.f32 d, a, 0f0C000000",
     ],
@@ -133,6 +125,7 @@ def test_the_model_agrees_with_this_processor(name, operation):
     [
         "max.f32 d, 0f3F800000, 0f3F800000, x",
         "cvt.rn.bf16x2.f32 d, 0f3F800000, x",
+        "fma.rn.f32 d, 0f3F800000, 0f3F800000, 0f3F800000",
         "add.f32 d, x, 1",
         "add.f32 d, x, 1.0e-40",
         "add.f64 d, x, 0d3FF0000000000000",

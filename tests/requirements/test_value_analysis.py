@@ -1,19 +1,10 @@
-"""What is known of a register holds on every path, and enough is known to free library code."""
+"""What is known of a register holds on every path, and enough is known to see through a flush."""
 
 import pytest
 
 from formats.ptx import Source
-from formats.ptx.tightening import Tightener
-from tests.requirements.programs import first_fault, random_program, sites, tightened, writers_in
+from tests.requirements.programs import first_fault, random_program, sites, tightened
 
-# How libdevice's `logf` scales a denormal up and splits its argument, and its polynomial's shape.
-LOGARITHM = """
-    ld.f32 x, [g]; setp.lt.f32 p, x, 0f00800000; mul.f32 a, x, 0f4B000000; selp.f32 b, a, x, p;
-    add.s32 i, b, -1059760811; and.b32 e, i, -8388608; sub.s32 m, b, e; cvt.rn.f32.s32 k, e;
-    add.f32 f, m, 0fBF800000; fma.rn.ftz.f32 q, f, 0f3E800000, 0fBF000000; mul.f32 r, q, f;
-    fma.rn.ftz.f32 s, r, f, f; fma.rn.ftz.f32 t, k, 0f33B17218, s;
-    fma.rn.ftz.f32 u, b, 0f7F800000, 0f7F800000
-"""
 # A flush that keeps the bits of a NaN.
 FLUSH = "ld.f32 x, [g]; mul.ftz.f32 a, x, 0f3F800000; setp.nan.f32 p, a, a; selp.f32 b, x, a, p; "
 
@@ -22,13 +13,6 @@ FLUSH = "ld.f32 x, [g]; mul.ftz.f32 a, x, 0f3F800000; setp.nan.f32 p, a, a; selp
 def test_random_programs_keep_their_results(batch):
     for seed in range(60 * batch, 60 * batch + 60):
         assert first_fault(random_program(seed), seed, runs=8) is None, seed
-
-
-def test_a_logarithm_needs_no_flush():
-    program = sites(LOGARITHM)
-    tightener = Tightener(writers_in(program))
-    assert not any(step.get("denormal_f32") == "flush" for site in program for step in tightener.steps(site))
-    assert first_fault(program, seed=0, runs=300) is None
 
 
 def test_a_flushed_value_stays_known_past_a_nan_test():
