@@ -38,7 +38,8 @@ def groups(section: Section, widths: Sequence[int], exact: Callable[[], Allowanc
     """Empty if no order saves a write. `exact` analyses the whole function, so it is the last resort."""
     trials = unlimited = _useful_trials(section, None)
     if not _fits_anyhow(section, widths, unlimited):
-        anywhere = Allowance([allowed_rise(0)] * len(section.statements), lambda register: True)
+        size = len(section.statements)
+        anywhere = Allowance([allowed_rise(0)] * size, [()] * size)
         trials = _useful_trials(section, Pressure(section.statements, widths, anywhere))
         if _best_saving(trials) < _best_saving(unlimited) and (allowance := exact()):
             trials = _useful_trials(section, Pressure(section.statements, widths, allowance))

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -57,16 +57,17 @@ class FunctionReader:
         uses = Uses(text.code, body, self.blocks, self._registers, writers.site)
         self._demands = Demands(body, needs, writers, uses)
         self._demands.tighten_around_changes(self.blocks, usual)
-        self.ops = {
-            block: self._ops(block) for block in self.blocks if block.first < block.last or block.calls
-        }
 
     def wire_blocks(self) -> list[Block]:
-        return [self._wire_block(block) for block in self.blocks]
+        """This ends the reader's life: it unlinks the blocks, whose loops would keep them all in memory."""
+        wire = [self._wire_block(block) for block in self.blocks]
+        for block in self.blocks:
+            block.successors.clear()
+        return wire
 
     def _wire_block(self, block: BasicBlock) -> Block:
         wire: Block = {"id": block.id}
-        if ops := self.ops.get(block):
+        if ops := self.ops(block):
             wire["ops"] = [placed.op for placed in ops]
             if len(ops) > 1 and any(placed.section for placed in ops):
                 wire["reorder"] = True
@@ -76,7 +77,10 @@ class FunctionReader:
             wire["exit"] = True
         return wire
 
-    def _ops(self, block: BasicBlock) -> list[Placed]:
+    def ops(self, block: BasicBlock) -> list[Placed]:
+        """Ask for every block, in order: what tightening finds depends on what it was asked before."""
+        if block.first == block.last and not block.calls:
+            return []
         if not contested(self._demands.total(block.first, block.last)):
             return self._fixed_ops(block.first, block.last, block.calls)
         self._demands.tighten_all(block)
@@ -144,20 +148,25 @@ class FunctionReader:
             # A statement with a write inside it cannot be one op, and the solver could part two.
             return found[n].effect.kind is not Kind.FIXED and not contested(needs[n])
 
+        whole = cache(partial(self._allowance, block))
+
+        def allowance(first: int, last: int) -> Allowance | None:
+            return (
+                Allowance(each.room[first:last], each.last_uses[first:last]) if (each := whole()) else None
+            )
+
         for is_movable, run in groupby(range(len(found)), may_move):
             indices = list(run)
             for first in indices[::MAX_SECTION] if is_movable else ():
                 last = min(first + MAX_SECTION, indices[-1] + 1)
                 if contested(union(needs[first:last])):
                     section = Section(found[first:last], needs[first:last], self._registers)
-                    exact = partial(self._allowance, block, first, last)
+                    exact = partial(allowance, first, last)
                     if groups := freedom.groups(section, self._registers.widths, exact):
                         yield section, groups
 
-    def _allowance(self, block: BasicBlock, first: int, last: int) -> Allowance | None:
-        if len(self.blocks) > MAX_LIVENESS_BLOCKS or not self.liveness.is_reached(block):
-            return None
-        return self.liveness.allowance(block, first, last)
+    def _allowance(self, block: BasicBlock) -> Allowance | None:
+        return self.liveness.allowance(block) if len(self.blocks) <= MAX_LIVENESS_BLOCKS else None
 
     @cached_property
     def liveness(self) -> Liveness:

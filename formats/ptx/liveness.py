@@ -1,12 +1,12 @@
 """Counts a function's live 32-bit registers, which decide how many waves a GPU can hold at once."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from formats.ptx.flow import BasicBlock
 from formats.ptx.pressure import Allowance
 from formats.ptx.registers import Registers
-from formats.ptx.statements import Statement, statements
+from formats.ptx.statements import statements
 
 
 def allowed_rise(peak: int) -> int:
@@ -14,62 +14,61 @@ def allowed_rise(peak: int) -> int:
     return max(8, peak // 10) - 1
 
 
+# The registers that a statement reads, and those that it writes.
+Access = tuple[tuple[int, ...], tuple[int, ...]]
+
+
 class Liveness:
     """Sets of registers are integers. Only registers that cross blocks have bits: one for each 32 bits."""
 
     def __init__(self, code: str, blocks: Sequence[BasicBlock], registers: Registers) -> None:
         self._widths = registers.widths
-        self._statements = {
-            block: statements(code, block.start, _end(block), registers) for block in _postorder(blocks[0])
-        }
+        self._accesses: dict[BasicBlock, list[Access]] = {}
+        for block in _postorder(blocks[0]):
+            found = statements(code, block.start, _end(block), registers)
+            self._accesses[block] = [(tuple(each.reads), tuple(each.writes)) for each in found]
         self._first_bits: dict[int, int] = {}
-        self._bit_count = 0
         self._live_out = self._solve()
+        self.peak = max(max(self._profile(block)[0]) for block in self._accesses)
 
-    def is_reached(self, block: BasicBlock) -> bool:
-        return block in self._statements
-
-    @cached_property
-    def peak(self) -> int:
-        return max(max(self._counts(block, 0)[0]) for block in self._statements)
-
-    def allowance(self, block: BasicBlock, first: int, last: int) -> Allowance:
-        """For the block's statements from `first` to `last`. Every section may use all the room it has."""
+    def allowance(self, block: BasicBlock) -> Allowance | None:
+        """For all of the block's statements. None if the entry does not reach it."""
+        if block not in self._accesses:
+            return None
+        counts, last_uses = self._profile(block)
         limit = self.peak + allowed_rise(self.peak)
-        counts, _ = self._counts(block, first)
-        return Allowance([limit - count for count in counts[: last - first]], self._counts(block, last)[1])
+        return Allowance([limit - count for count in counts], last_uses)
 
-    def _counts(self, block: BasicBlock, first: int) -> tuple[list[int], Callable[[int], bool]]:
-        """How many are live before each statement from `first` on and at the end, and which at `first`."""
-        live_out, widths = self._live_out[block], self._widths
-        known: dict[int, bool] = {}
-
-        def is_live(register: int) -> bool:
-            if register in known:
-                return known[register]
-            return register in self._first_bits and bool(live_out >> self._first_bits[register] & 1)
-
-        counts = [count := live_out.bit_count()]
-        for statement in reversed(self._statements[block][first:]):
-            for register in statement.writes:
-                count -= widths[register] * is_live(register)
-                known[register] = False
-            for register in statement.reads:
-                count += widths[register] * (not is_live(register))
-                known[register] = True
+    def _profile(self, block: BasicBlock) -> tuple[list[int], list[list[int]]]:
+        """How many are live before each statement and at the end, and whose life each statement ends."""
+        live_out, widths, first_bits = self._live_out[block], self._widths, self._first_bits
+        accesses = self._accesses[block]
+        crossing = first_bits.keys() & chain.from_iterable(chain.from_iterable(accesses))
+        live = {register for register in crossing if live_out >> first_bits[register] & 1}
+        counts, last_uses = [count := live_out.bit_count()], []
+        for reads, writes in reversed(accesses):
+            last_uses.append([register for register in reads + writes if register not in live])
+            for register in writes:
+                if register in live:
+                    live.remove(register)
+                    count -= widths[register]
+            for register in reads:
+                if register not in live:
+                    live.add(register)
+                    count += widths[register]
             counts.append(count)
-        return counts[::-1], is_live
+        return counts[::-1], last_uses[::-1]
 
     def _solve(self) -> dict[BasicBlock, int]:
-        exposed = {block: _exposed(found) for block, found in self._statements.items()}
-        for register in sorted(set().union(*exposed.values())):
-            if self._widths[register]:
-                self._first_bits[register] = self._bit_count
-                self._bit_count += self._widths[register]
+        exposed = {block: _exposed(accesses) for block, accesses in self._accesses.items()}
+        bit_count = 0
+        for register in filter(self._widths.__getitem__, set().union(*exposed.values())):
+            self._first_bits[register] = bit_count
+            bit_count += self._widths[register]
         live_in = {block: self._bits(registers) for block, registers in exposed.items()}
         written = {
-            block: self._bits({register for statement in found for register in statement.writes})
-            for block, found in self._statements.items()
+            block: self._bits({register for _, writes in accesses for register in writes})
+            for block, accesses in self._accesses.items()
         }
         live_out = dict.fromkeys(live_in, 0)
         has_changed = True
@@ -95,12 +94,12 @@ def _end(block: BasicBlock) -> int:
     return branch.end if branch and branch.kind != "call" else block.end
 
 
-def _exposed(found: Sequence[Statement]) -> set[int]:
+def _exposed(accesses: Sequence[Access]) -> set[int]:
     """The registers that are read before they are written."""
     live: set[int] = set()
-    for statement in reversed(found):
-        live.difference_update(statement.writes)
-        live.update(statement.reads)
+    for reads, writes in reversed(accesses):
+        live.difference_update(writes)
+        live.update(reads)
     return live
 
 

@@ -1,6 +1,6 @@
 """Keeps account of the live registers while a section's statements move up."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from operator import sub
@@ -11,10 +11,13 @@ from formats.ptx.statements import Statement
 
 
 class Allowance(NamedTuple):
-    """`room[n]` more registers may be live before statement `n` than are in the given order."""
+    """Before statement `n`, `room[n]` more registers may be live than are in the given order.
+
+    The values of the registers in `last_uses[n]` are certainly not needed after it.
+    """
 
     room: list[int]
-    outlives_section: Callable[[int], bool]
+    last_uses: Sequence[Sequence[int]]
 
 
 @dataclass(slots=True)
@@ -46,8 +49,10 @@ class Pressure:
             results = {register: _Value(widths[register]) for register in statement.writes}
             made.append(list(results.values()))
             current.update(results)
-        for register, value in current.items():
-            value.outlives_section = allowance.outlives_section(register)
+            for register in allowance.last_uses[n]:
+                current.pop(register, None)
+        for value in current.values():
+            value.outlives_section = True
         self._growth = [sum(v.width for v in values if v.users or v.outlives_section) for values in made]
 
     def start_trial(self) -> None:

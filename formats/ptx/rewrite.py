@@ -1,8 +1,10 @@
 """Writes a plan into the text: statements in their new order, and everything else as comments."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from operator import itemgetter
 
 from formats.ptx.flow import BasicBlock
@@ -53,7 +55,7 @@ class Rewriter:
         for block in function.blocks:
             for comment in prologues.get(block.id, ()):
                 self._comment_after(block.start, comment)
-            ops = function.ops.get(block, [])
+            ops = function.ops(block)
             order = orders.get(block.id, range(len(ops)))
             self._change_block(block, [(ops[n], writes[block.id, new]) for new, n in enumerate(order)])
             for comment in writes.get((block.id, len(ops)), ()):
@@ -125,10 +127,12 @@ class Rewriter:
         return markers, list(filter(None, remarks))
 
     def _loc_before(self, offset: int) -> str:
-        while (offset := self._code.rfind(".loc", 0, offset)) >= 0:
-            if marker := _MARKER.match(self._code, offset):
-                return marker[0]
-        return ""
+        count = bisect_left(self._locs, offset, key=itemgetter(0))
+        return self._locs[count - 1][1] if count else ""
+
+    @cached_property
+    def _locs(self) -> list[tuple[int, str]]:
+        return [(loc.start(), loc[0]) for loc in compiled(LOC).finditer(self._code)]
 
     def _comment_before(self, offset: int, comment: str) -> None:
         line_start = self._line_start(offset)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from sys import intern
 
 from formats.ptx.effects import Effect, Kind, effect_of
 from formats.ptx.registers import Registers
@@ -82,7 +83,9 @@ def _statement(match: re.Match[str], registers: Registers) -> Statement:
     del reads[:count]
     if guard:
         reads.append(registers[guard])
-    return Statement(start, end, effect, reads if is_whole else reads + writes, writes, opcode, operands)
+    return Statement(
+        start, end, effect, reads if is_whole else reads + writes, writes, intern(opcode), operands
+    )
 
 
 def _group(parts: list[Statement], registers: Registers) -> Statement:

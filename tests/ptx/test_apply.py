@@ -24,7 +24,7 @@ WITH_LINES = """\
 	.loc 1 2 0
 $L__tmp0:
 	/* second,
-	   on two lines */
+	on two lines */
 	add.rz.f32 %f2, %f1, %f1;
 	.loc 1 3 0, function_name $L__name, inlined_at 1 2 0
 	// third
