@@ -1,6 +1,5 @@
 # docker compose up                    the service, on http://127.0.0.1:8000
 # docker compose --profile cluster up  also a Dask cluster, for `modeplan batch --scheduler tcp://127.0.0.1:8786`
-name: modeplan
 
 x-confined: &confined
   init: true
