@@ -28,7 +28,7 @@ class Demands:
         fields = frozenset(FIELDS if self._is_small else fields_of(contested(union(needs.at_most.values()))))
         self.steps = list(map(needs.steps.__getitem__, body.opcodes))
         self._totals = list(map(needs.at_most.__getitem__, body.opcodes))
-        self._offsets, self._writers = body.offsets, writers
+        self.offsets, self._writers = body.offsets, writers
         self._tightener = Tightener(writers, needs.always_flush, uses, fields)
         loose = {opcode for opcode in set(body.opcodes) if _may_tighten(opcode, needs, fields)}
         self._is_loose = list(map(loose.__contains__, body.opcodes))
@@ -76,7 +76,7 @@ class Demands:
     def _tighten(self, n: int) -> Need:
         if self._is_loose[n]:
             self._is_loose[n] = False
-            self.steps[n] = as_steps(self._tightener.steps(self._writers.site(self._offsets[n])))
+            self.steps[n] = as_steps(self._tightener.steps(self._writers.site(self.offsets[n])))
             self._totals[n] = union(self.steps[n])
         return self._totals[n]
 

@@ -1,9 +1,6 @@
 """Gives each of a function's blocks its ops, and remembers where in the text they stand."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
-from functools import cache, cached_property, partial
-from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -11,22 +8,15 @@ from formats.ptx import freedom
 from formats.ptx.body import Body, Transfer
 from formats.ptx.calls import Calls
 from formats.ptx.demands import Demands
-from formats.ptx.effects import Kind
 from formats.ptx.flow import BasicBlock, basic_blocks
-from formats.ptx.liveness import Liveness
-from formats.ptx.needs import Need, Needs, contested, fields_of, union
-from formats.ptx.pressure import Allowance
+from formats.ptx.movable import Movable
+from formats.ptx.needs import Need, Needs, contested, fields_of
 from formats.ptx.registers import Registers
 from formats.ptx.section import Section
-from formats.ptx.statements import statements
 from formats.ptx.text import Text
 from formats.ptx.uses import Uses
 from formats.ptx.writers import Writers
 from schemas.module import Block, Op
-
-# The cost of a section, and of a function's liveness, grows faster than its size. A longer section is cut.
-# A larger function goes without liveness, and its sections take only the room that any function has.
-MAX_SECTION, MAX_LIVENESS_BLOCKS = 2048, 10_000
 
 _start = attrgetter("start")
 
@@ -51,12 +41,13 @@ class FunctionReader:
     ) -> None:
         self._text, self._body, self._calls = text, body, calls
         self.blocks = basic_blocks(text, body, calls)
-        self._registers = Registers(signature, text.code, body.start, body.end)
+        registers = Registers(signature, text.code, body.start, body.end)
         starts = [block.start for block in self.blocks]
-        writers = Writers(text.code, body, signature, starts, self._registers)
-        uses = Uses(text.code, body, self.blocks, self._registers, writers.site)
+        writers = Writers(text.code, body, signature, starts, registers)
+        uses = Uses(text.code, body, self.blocks, registers, writers.site)
         self._demands = Demands(body, needs, writers, uses)
         self._demands.tighten_around_changes(self.blocks, usual)
+        self.movable = Movable(text.code, self.blocks, registers, self._demands)
 
     def wire_blocks(self) -> list[Block]:
         """This ends the reader's life: it unlinks the blocks, whose loops would keep them all in memory."""
@@ -86,7 +77,7 @@ class FunctionReader:
         self._demands.tighten_all(block)
         ops: list[Placed] = []
         position = block.start
-        for section, groups in self._sections(block):
+        for section, groups in self.movable.sections(block):
             start = section.statements[0].start
             fixed = self._fixed_ops_between(block, position, start)
             if ops and not fixed:
@@ -134,40 +125,3 @@ class FunctionReader:
             op: Op = {**fields_of(need), "after": [base + n for n in after], "note": self._text.note(offset)}
             ops.append(Placed(op, offset, False, section, tuple(leaders)))
         return ops
-
-    def _sections(self, block: BasicBlock) -> Iterator[tuple[Section, list[freedom.Group]]]:
-        """The runs of statements in which another order saves a write."""
-        found = statements(self._text.code, block.start, block.end, self._registers)
-        offsets, needs, first = self._body.offsets, [], block.first
-        for statement in found:
-            last = bisect_left(offsets, statement.end, first, block.last)
-            needs.append(self._demands.total(first, last) if first < last else 0)
-            first = last
-
-        def may_move(n: int) -> bool:
-            # A statement with a write inside it cannot be one op, and the solver could part two.
-            return found[n].effect.kind is not Kind.FIXED and not contested(needs[n])
-
-        whole = cache(partial(self._allowance, block))
-
-        def allowance(first: int, last: int) -> Allowance | None:
-            return (
-                Allowance(each.room[first:last], each.last_uses[first:last]) if (each := whole()) else None
-            )
-
-        for is_movable, run in groupby(range(len(found)), may_move):
-            indices = list(run)
-            for first in indices[::MAX_SECTION] if is_movable else ():
-                last = min(first + MAX_SECTION, indices[-1] + 1)
-                if contested(union(needs[first:last])):
-                    section = Section(found[first:last], needs[first:last], self._registers)
-                    exact = partial(allowance, first, last)
-                    if groups := freedom.groups(section, self._registers.widths, exact):
-                        yield section, groups
-
-    def _allowance(self, block: BasicBlock) -> Allowance | None:
-        return self.liveness.allowance(block) if len(self.blocks) <= MAX_LIVENESS_BLOCKS else None
-
-    @cached_property
-    def liveness(self) -> Liveness:
-        return Liveness(self._text.code, self.blocks, self._registers)

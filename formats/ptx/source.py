@@ -50,7 +50,7 @@ class Source:
     def register_peaks(self) -> dict[str, int]:
         """For each kernel and function, the most 32-bit registers that are live at once."""
         routines = self._outline.routines.values()
-        return {r.name: self._reader(r, r.body).liveness.peak for r in routines if r.body}
+        return {r.name: self._reader(r, r.body).movable.liveness.peak for r in routines if r.body}
 
     def _reader(self, routine: Routine, body: Body) -> FunctionReader:
         return FunctionReader(

@@ -7,7 +7,7 @@ import pytest
 
 import solver
 from formats.ptx import Source
-from formats.ptx.function import MAX_SECTION
+from formats.ptx.movable import MAX_SECTION
 from formats.ptx.requirements import steps
 from tests.ptx.programs import random_kernel, random_order, unrolled
 from tests.ptx.support import assemble, blocks_of, kernel, needs_ptxas
