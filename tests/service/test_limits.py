@@ -95,9 +95,10 @@ def test_large_requests_leave_workers_and_places_for_small_ones(server):
 
 
 def test_bytes_count_as_they_arrive_and_are_freed_when_the_client_leaves(server):
-    with server.connect(request_head("/plan", MAX_BODY)) as connection:
+    with server.connect(request_head("/plan", MAX_BODY) + b"{") as connection:
+        server.await_metric("buffered_bytes", 1)
         assert server.post("/plan", alternating(1, padding=4 * MIB)).status_code == 200
-        connection.sendall(bytes(10 * MIB))
+        connection.sendall(bytes(10 * MIB - 1))
         server.await_metric("buffered_bytes", 10 * MIB)
         problem(server.post("/plan", alternating(1, padding=4 * MIB)), 503)
         problem(server.post("/plan", iter([alternating(1, padding=4 * MIB)])), 503)
