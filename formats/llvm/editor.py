@@ -7,6 +7,8 @@ from itertools import count
 from formats.llvm.attributes import ATTRIBUTE, expand
 from formats.llvm.ir import Attributes, File
 
+_IN_WORD = re.compile(r"[-\w$.]")
+
 
 class Editor:
     def __init__(self, file: File) -> None:
@@ -26,6 +28,10 @@ class Editor:
 
     def replace(self, start: int, end: int, text: str) -> None:
         """Insertions at one place keep their order, and come before a replacement there."""
+        if text and not text[0].isspace() and _IN_WORD.match(self.file.code, max(start - 1, 0)):
+            text = f" {text}"
+        if text and not text[-1].isspace() and _IN_WORD.match(self.file.code, end):
+            text = f"{text} "
         self._edits.append((start, end, text.replace("\n", self._newline)))
 
     def insert_before(self, position: int, lines: Iterable[str]) -> None:
@@ -67,14 +73,8 @@ class Editor:
         kept = [self._without(match[0], removed) for match in ATTRIBUTE.finditer(attributes.text)]
         new = [attribute for attribute in added if attribute not in present]
         if new or not removed.isdisjoint(present):
-            self.replace(
-                attributes.start,
-                attributes.end,
-                "".join(f" {a}" for a in [*new, *kept] if a) + " " * self._abuts(attributes),
-            )
-
-    def _abuts(self, attributes: Attributes) -> bool:
-        return self.file.code[attributes.end : attributes.end + 1] not in ("", " ", "\t", "\r", "\n", ",")
+            text = "".join(f" {attribute}" for attribute in [*new, *kept] if attribute)
+            self.replace(attributes.start, attributes.end, text or " ")
 
     def _without(self, attribute: str, removed: set[str]) -> str:
         """`attribute` may be a group."""

@@ -3,7 +3,7 @@
 from formats.llvm import lowering
 from formats.llvm.attributes import EFFECT_PROMISES
 from formats.llvm.editor import Editor
-from formats.llvm.instructions import DIVISIONS, call_operation
+from formats.llvm.instructions import DIVISIONS, Operation, call_operation
 from formats.llvm.ir import Block
 from formats.llvm.pins import Pinner
 from formats.llvm.placement import Placement
@@ -20,8 +20,6 @@ _FENCE = f'call void asm sideeffect "", ""() {IMMOVABLE}'
 # and atomics do not. It moves nothing past a change of `exec`.
 _BARRIER = f'call void asm sideeffect "", "~{{exec}}"() {IMMOVABLE}'
 
-_OUTDATED = EFFECT_PROMISES | {"alwaysinline"}
-
 
 class Fencer:
     """Fences every function that can run in a wave with a write."""
@@ -36,12 +34,26 @@ class Fencer:
         )
         self.routines = sharing_a_wave([*placement.writers, *uncompilable])
         self.steady = _steady_fields(placement, self.routines)
+        starts = [*placement.restarts.values(), *(routine.default for routine in self.routines)]
+        self.some_flush = any(mode["denormal_f32"] == "flush" for mode in starts)
 
     def fence_function(self, routine: Routine) -> Pinner:
         # Without `strictfp`, the back end for gfx9 resets the rounding before each f16 or f64 instruction.
-        added = ["strictfp", "convergent", *(["noinline"] if _must_stay_apart(routine) else [])]
-        self.editor.change_attributes(routine.function.attributes, added, _OUTDATED)
+        attributes = routine.function.attributes
+        self.editor.change_attributes(attributes, ["strictfp", "convergent"], EFFECT_PROMISES)
+        if not routine.function.is_kernel and self._must_stay_apart(routine):
+            self.editor.change_attributes(attributes, ["noinline"], ["alwaysinline"])
         return Pinner(self.editor, routine.function)
+
+    def _must_stay_apart(self, routine: Routine) -> bool:
+        """Whether inlining it would do harm. A path that never returns would widen its caller's regions."""
+        operations = [step.operation for step in routine.steps if step.operation]
+        may_lose_denormals = self.some_flush and routine.default["denormal_f32"] == "preserve"
+        return (
+            not routine.can_always_return()
+            or not all(map(_compiles_when_inlined, operations))
+            or (may_lose_denormals and any(map(_may_become_mad, operations)))
+        )
 
     def fence_run(self, pinner: Pinner, steps: list[Step]) -> None:
         """For steps of one block with no write between them."""
@@ -70,7 +82,7 @@ class Fencer:
         call, callee, statement = step.call, step.callee, step.statement
         if call is None:
             return
-        self.editor.change_attributes(call.attributes, ["strictfp"], _OUTDATED)
+        self.editor.change_attributes(call.attributes, ["strictfp"], EFFECT_PROMISES | {"alwaysinline"})
         if call.assembly and "sideeffect" not in call.assembly.partition('"')[0]:
             after_asm = statement.rest_start + call.prefix.rindex(call.assembly) + len("asm")
             self.editor.replace(after_asm, after_asm, " sideeffect")
@@ -84,6 +96,18 @@ class Fencer:
             if any(type is None or type.is_float for type in types):
                 self.editor.change_attributes(call.attributes, ["noinline"])
             pinner.pin_run([step])
+
+
+def _compiles_when_inlined(operation: Operation) -> bool:
+    """The inliner gives arithmetic its constrained form, if there is one."""
+    return (
+        has_constrained_form(operation) or operation.name in DIVISIONS or operation.name.startswith("amdgcn.")
+    )
+
+
+def _may_become_mad(operation: Operation) -> bool:
+    """In a function that flushes, the back end multiplies and adds with `v_mad`, which always flushes."""
+    return operation.name in ("fmul", "fmuladd") and not operation.is_constrained
 
 
 def _hides_its_use_of_the_mode(step: Step) -> bool:
@@ -102,22 +126,3 @@ def _steady_fields(placement: Placement, fenced: set[Routine]) -> set[FieldName]
             for field, value in mode.items():
                 values[field].add(value)
     return {field for field in FIELDS if len(values[field]) == 1}
-
-
-def _must_stay_apart(routine: Routine) -> bool:
-    """Whether inlining it would do harm.
-
-    A path that never returns would widen the divergent regions of its caller. And the inliner turns plain
-    arithmetic into constrained intrinsics, which the back end may be unable to compile.
-    """
-    if routine.function.is_kernel:
-        return False
-    operations = [step.operation for step in routine.steps if step.operation]
-    return not routine.can_always_return() or any(
-        not (
-            has_constrained_form(operation)
-            or operation.name in DIVISIONS
-            or operation.name.startswith("amdgcn.")
-        )
-        for operation in operations
-    )

@@ -2,7 +2,7 @@
 
 To LLVM an addition is a pure function, free to move across a write or to merge with its twin beyond one.
 So its operands and its result pass through empty inline assembly with side effects, which stays in order
-with the writes and costs no instruction.
+with the writes and costs a register copy at most.
 """
 
 from collections import Counter

@@ -49,6 +49,7 @@ def _any_of(choices: list[str]) -> str:
 # a parenthesis starts a constant expression instead; `nofpclass(sub)` and `atomicrmw add` hold none.
 _OPCODE = rf"""(?:{_any_of(sorted(TERMINATORS | _OTHER_OPCODES | _KEYWORDS))}|target(?=\s+[td]))
     (?![-\w$.:])(?!(?:\s+(?:inbounds|inrange|nu[sw]+|nsw))*+\s*+\()"""
+_NUMBER = r"-?\d++(?:\.\d*+(?:[eE][-+]?\d++)?)?"  # It ends at a letter, even with no space.
 _TAIL_CALL = r"(?:must|no)?tail\s+"
 _HEAD = rf"""(?:[%@!$^]{NAME}\s*+=|\#dbg_|(?:{NAME}:\s*+)?(?:{_TAIL_CALL})?{_OPCODE}
     |{NAME}:\s*+(?:%{NAME}\s*+=|\#dbg_))"""
@@ -60,7 +61,7 @@ STATEMENT = re.compile(
         (?P<opcode>atomicrmw(?=\s)|\#dbg_|{_OPCODE})?
         (?P<rest>
             (?:(?<=atomicrmw)(?:\s+volatile)?\s+{WORD})?
-            (?:[\s,()\[\]{{}}<>*=:|+]++|nofpclass\s*\([^)]*\)|(?!{_HEAD})(?:[%@!$^\#]?{NAME}|\S))*+
+            (?:[\s,()\[\]{{}}<>*=:|+]++|nofpclass\s*\([^)]*\)|(?!{_HEAD})(?:[%@!$^\#]?(?:{_NUMBER}|{NAME})|\S))*+
     ))""",
     re.VERBOSE,
 )

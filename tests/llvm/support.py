@@ -2,8 +2,6 @@
 
 import pytest
 
-pytest.importorskip("llvmlite", reason="needs the llvm extra")
-
 from formats.llvm import Source
 from schemas.errors import InputError
 from tests.waves.assembly import float_bits
@@ -18,6 +16,10 @@ PARAMETERS = "ptr addrspace(1) %out, float %a, float %b, double %d, half %h, i32
 def kernel(body, attributes="strictfp"):
     """The body starts on line 2."""
     return f"define amdgpu_kernel void @k({PARAMETERS}) {attributes} {{\n{body}\nret void\n}}\n"
+
+
+def function(body, linkage="", attributes="strictfp", name="f"):
+    return f"define {linkage} void @{name}({PARAMETERS}) {attributes} {{\n{body}\nret void\n}}\n"
 
 
 def constrained(name, rounding, returned="float", operands="float %a, float %b"):

@@ -8,6 +8,7 @@ from tests.llvm.support import (
     PARAMETERS,
     add,
     assert_runs_right,
+    function,
     functions,
     kernel,
     ops,
@@ -20,10 +21,6 @@ ROUND_UP, ROUND_DOWN = "call void @llvm.set.rounding(i32 2)", "call void @llvm.s
 CALL = f"call void @f({PARAMETERS})"
 
 
-def function(body, linkage="", attributes="strictfp", name="f"):
-    return f"define {linkage} void @{name}({PARAMETERS}) {attributes} {{\n{body}\nret void\n}}\n"
-
-
 UNCHANGED = {
     "nothing sets the mode": kernel(add("x", "dynamic") + "\nfadd float %a, %b"),
     "the kernel sets it": kernel(f"{ROUND_UP}\n{add('x', 'dynamic')}\n{add('y', 'dynamic')}"),
@@ -32,7 +29,8 @@ UNCHANGED = {
     "a library sets it": kernel(f"call i32 @fesetround(i32 1)\n{add('x', 'dynamic')}")
     + "declare i32 @fesetround(i32)",
     "saved and restored": function(
-        f"%old = call i32 @llvm.get.rounding()\n{ROUND_UP}\n{add('x', 'dynamic')}\ncall void @llvm.set.rounding(i32 %old)"
+        f"%old = call i32 @llvm.get.rounding()\n{ROUND_UP}\n{add('x', 'dynamic')}\n"
+        "call void @llvm.set.rounding(i32 %old)"
     ),
     "an outside caller sets it": function(add("x", "dynamic") + "\n" + add("y", "dynamic")),
     "dynamic denormals": kernel(CALL, FLUSH)
@@ -47,7 +45,9 @@ def test_without_other_needs_it_is_left_as_it_is(case):
 
 @pytest.mark.parametrize("linkage", ["internal", ""])
 def test_where_nothing_sets_the_mode_it_stays_nearest(linkage):
-    body = f"{add('x', 'upward', '303.0')}\n{add('y', 'dynamic', '301.0')}\n{add('z', 'upward', '303.0')}\n{CALL}"
+    body = "\n".join(
+        [add("x", "upward", "303.0"), add("y", "dynamic", "301.0"), add("z", "upward", "303.0"), CALL]
+    )
     text = kernel(body) + function(add("x", "dynamic", "301.0"), linkage)
     assert_runs_right(planned(text), tags(up=303, nearest=301))
 

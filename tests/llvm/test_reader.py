@@ -89,7 +89,8 @@ def test_terminators_names_and_weights():
         declare i32 @f()
         define void @g(i32, ptr %p) personality ptr @f {
           call i32 @f()
-          switch i32 %0, label %"3" [ i32 0, label %3  i32 1, label %"label %x; y"  i32 2, label %3 ], !prof !0
+          switch i32 %0, label %"3"
+            [ i32 0, label %3  i32 1, label %"label %x; y"  i32 2, label %3 ], !prof !0
           br i1 true, label %"3", label %"\\FF", !prof !{!"branch_weights", !"expected", i32 2000, i32 1}
         "3":
           invoke i32 @f() to label %"label %x; y" unwind label %pad

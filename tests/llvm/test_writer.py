@@ -12,6 +12,7 @@ from tests.llvm.support import (
     add,
     assert_runs_right,
     constrained,
+    function,
     functions,
     kernel,
     ops,
@@ -43,7 +44,7 @@ def test_a_file_that_needs_no_write_comes_back_unchanged(attributes):
 
 
 def test_a_kernel_starts_in_the_denormal_mode_of_its_callee():
-    callee = f"define internal void @f({PARAMETERS}) {FLUSH} {{ %x = fadd float %a, 301.0 store float %x, ptr addrspace(1) %out ret void }}"
+    callee = function("%x = fadd float %a, 301.0\nstore float %x, ptr addrspace(1) %out", "internal", FLUSH)
     output = planned(
         kernel(f"call void @f({PARAMETERS})", "#0")
         + callee
@@ -118,10 +119,11 @@ def test_a_write_stays_after_assembly_that_changes_the_mode():
 
 def test_an_indirect_call_reaches_a_function_with_other_denormals():
     text = kernel(
-        f"%f = select i1 %c, ptr @flushes, ptr @keeps\n{add('x', 'upward', '303.0')}\ncall void %f({PARAMETERS})"
+        f"%f = select i1 %c, ptr @flushes, ptr @keeps\n"
+        f"{add('x', 'upward', '303.0')}\ncall void %f({PARAMETERS})"
     )
     for name, attributes, constant in (("flushes", FLUSH, 305), ("keeps", "", 307)):
-        text += f"define internal void @{name}({PARAMETERS}) {attributes} {{ {add('x', 'tonearest', f'{constant}.0')} ret void }}\n"
+        text += function(add("x", "tonearest", f"{constant}.0"), "internal", attributes, name)
     needs = {float_bits(305, 32): DEFAULT | {"denormal_f32": "flush"}, float_bits(307, 32): DEFAULT}
     assert_runs_right(planned(text), tags(up=303) | needs)
 
@@ -158,13 +160,24 @@ def test_a_call_that_never_returns_ends_its_block():
 
 def test_unnamed_values_keep_their_numbers():
     text = kernel(
-        f"{constrained('fadd', 'upward', operands='float %a, float 303.0')}\nfmul float %1, 301.0\nstore float %2, ptr addrspace(1) %out"
+        f"{constrained('fadd', 'upward', operands='float %a, float 303.0')}\n"
+        "fmul float %1, 301.0\nstore float %2, ptr addrspace(1) %out"
     )
     assert_runs_right(planned(text), tags(up=303, nearest=301))
 
 
+def test_statements_need_no_space_between_them():
+    body = "%i = add i32 %n, 2br label %next next:store i32 %i, ptr addrspace(1) %out"
+    text = kernel(body + add("x", "upward", "303.0"))
+    assert_runs_right(planned(text), tags(up=303))
+
+
 def test_plain_operations_between_two_writes_can_still_fuse():
-    body = "%p = fmul contract float %a, %b\n%s = fadd contract float %p, 301.0\nstore float %s, ptr addrspace(1) %out\n"
+    body = """
+        %p = fmul contract float %a, %b
+        %s = fadd contract float %p, 301.0
+        store float %s, ptr addrspace(1) %out
+    """
     assert "v_mul_f32" not in compile_ir(
         planned(kernel(body + add("x", "upward"))), "gfx1030", optimised=True
     )

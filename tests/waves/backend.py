@@ -1,8 +1,7 @@
 """LLVM's real optimiser and AMDGPU back end, from the llvmlite wheel."""
 
-import pytest
+from llvmlite import binding as llvm
 
-llvm = pytest.importorskip("llvmlite.binding", reason="needs the llvm extra")
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()
 

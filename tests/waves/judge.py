@@ -31,7 +31,7 @@ def planned(text, **options):
 
 
 def run(text, tags, chip, optimised, outside=DEFAULT, waves=6):
-    """`tags` maps a constant's bits to what its instruction needs; `outside` is what an outside call needs."""
+    """`tags` maps a constant's bits to its instruction's needs. `outside` has those of outside calls."""
     code = Code(compile_ir(text, chip, optimised))
     faults, seen, results = {}, set(), []
     for kernel in code.descriptors:

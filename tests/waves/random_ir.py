@@ -122,7 +122,8 @@ class RandomProgram:
         self.tags[float_bits(constant, width)] = needs
         if self.is_strict:
             result = self._emit(
-                f"call {type} @llvm.experimental.constrained.{name}.f{width}({type} {operand}, {type} {constant}, "
+                f"call {type} @llvm.experimental.constrained.{name}.f{width}"
+                f"({type} {operand}, {type} {constant}, "
                 f'metadata !"round.{ROUNDINGS[rounding]}", metadata !"fpexcept.ignore") strictfp'
             )
         else:

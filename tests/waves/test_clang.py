@@ -19,7 +19,7 @@ STRICT = ["-Xclang", "-fexperimental-strict-floating-point"]  # Without it, clan
 
 
 def clang(path, *flags):
-    command = ["clang", "-cl-std=CL2.0", "-target", TRIPLE, "-nogpulib", "-w", "-S", "-emit-llvm", "-o", "-"]
+    command = ["clang", "-target", TRIPLE, "-nogpulib", "-w", "-S", "-emit-llvm", "-o", "-"]
     return subprocess.run([*command, *flags, path], capture_output=True, text=True, check=True).stdout
 
 

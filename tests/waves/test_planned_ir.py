@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.waves.assembly import float_bits
 from tests.waves.backend import BUILDS
 from tests.waves.judge import planned, run
 from tests.waves.random_ir import RandomProgram
@@ -50,6 +51,38 @@ def test_a_plan_for_uniform_branches_is_caught():
     assert some_wave_goes_wrong(
         ((planned(p.text, uniform=True), p.tags) for p in programs()), optimised=False
     )
+
+
+THREADABLE = """
+define amdgpu_kernel void @k(ptr addrspace(1) %out, float %a) {
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %c = icmp ult i32 %lane, 3
+  br i1 %c, label %first, label %between
+first:
+  %x = call float @llvm.experimental.constrained.fadd.f32(float %a, float 301.0,
+      metadata !"round.tonearest", metadata !"fpexcept.ignore")
+  store volatile float %x, ptr addrspace(1) %out
+  br label %between
+between:
+  br i1 %c, label %done, label %second
+second:
+  %y = call float @llvm.experimental.constrained.fadd.f32(float %a, float 303.0,
+      metadata !"round.upward", metadata !"fpexcept.ignore")
+  store volatile float %y, ptr addrspace(1) %out
+  br label %done
+done:
+  ret void
+}
+"""
+
+
+def test_jump_threading_breaks_a_plan_without_its_fences():
+    """Threading turns `if (c) A; if (!c) B` into a diamond, in which a wave may run B first."""
+    output = planned(THREADABLE)
+    unfenced = re.sub(r'call void asm sideeffect "", ""\(\).*', "", output)
+    tags = {float_bits(301, 32): {"rounding_f32": "nearest"}, float_bits(303, 32): {"rounding_f32": "up"}}
+    assert not some_wave_goes_wrong([(output, tags)], optimised=True)
+    assert some_wave_goes_wrong([(unfenced, tags)], optimised=True)
 
 
 def test_a_plan_without_its_pins_is_caught():

@@ -1,0 +1,3 @@
+import pytest
+
+pytest.importorskip("llvmlite", reason="needs the llvm extra")
