@@ -15,6 +15,7 @@ class Editor:
         self.file = file
         self._newline = "\r\n" if "\r\n" in file.text else "\n"
         self._edits: list[tuple[int, int, str]] = []
+        self._blocks: list[tuple[int, int, str]] = []
         self._attributes: dict[Attributes, tuple[dict[str, None], set[str]]] = {}
         self._declarations: dict[str, str] = {}
         self._groups: dict[str, int] = {}
@@ -42,6 +43,11 @@ class Editor:
         """`position` is the end of an instruction."""
         self.replace(position, position, "".join(f"\n  {line}" for line in lines))
 
+    def insert_block(self, position: int, lines: Iterable[str]) -> None:
+        """`position` is the start of a block, and without a label also that of its first instruction."""
+        text = "\n" + "\n  ".join(lines) + "\n\n"
+        self._blocks.append((position, position, text.replace("\n", self._newline)))
+
     def declare(self, name: str, returned: str, parameters: str, comment: str = "") -> None:
         if name not in self.file.functions:
             self._declarations[name] = (
@@ -60,7 +66,7 @@ class Editor:
         for attributes, (added, removed) in self._attributes.items():
             self._rewrite_attributes(attributes, added, removed)
         text, pieces, copied = self.file.text, [], 0
-        for start, end, replacement in sorted(self._edits, key=lambda edit: edit[:2]):
+        for start, end, replacement in sorted(self._blocks + self._edits, key=lambda edit: edit[:2]):
             assert start >= copied, "two edits overlap"
             pieces += [text[copied:start], replacement]
             copied = end

@@ -35,7 +35,7 @@ def insert_blocks(editor: Editor, blocks: list[EdgeBlock]) -> None:
             _split_phi(editor, phi, through, phis)
         for label, block in labelled.items():
             lines = [f"{label[1:]}:", *phis[label], *block.code, f"br label {target.spelling}"]
-            editor.replace(target.start, target.start, "\n  ".join(lines) + "\n\n")
+            editor.insert_block(target.start, lines)
 
 
 def _redirect(editor: Editor, terminator: Statement, labels: dict[Name, str]) -> None:

@@ -72,6 +72,11 @@ def test_prologues_take_their_edges_and_their_share_of_each_phi():
     assert {stored[0, 0][0] for stored in after} == {5, 6, 7}
 
 
+def test_a_prologue_goes_before_a_block_without_a_label():
+    text = kernel(f"br label %1\n{add('x', 'upward', '303.0')}")
+    assert_runs_right(with_prologues(text, ("1", ["0"])), tags(up=303))
+
+
 def test_equal_operations_are_not_merged_or_hoisted_across_a_write():
     text = kernel(f"""
         %before = fadd float %a, 301.0
