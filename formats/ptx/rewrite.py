@@ -18,7 +18,7 @@ from schemas.plan import FunctionPlan
 MARK = "// modeplan:"
 
 _EARLIER_COMMENT = re.compile(rf"^[ \t]*+{MARK} [^\n*]*+\n", re.MULTILINE)
-_REST_OF_LINE = re.compile(r"(?:[ \t]*+//[^\r\n]*+)?")
+_REST_OF_LINE = re.compile(r"(?:[ \t]*+//[^\n]*(?<!\r))?")
 _BLANK_TO_LINE_END = re.compile(r"[ \t]*+\r?\n")
 _MARKER = compiled(rf"(?P<loc>{LOC})|{LINE_INFO}|{NAME}\s*+:")
 

@@ -13,7 +13,11 @@ OPCODE = r"[a-z][\w.:]*+(?>(?:\s++\.[\w.:]++)*)"
 # White space stands only beside punctuation. So a lost semicolon is an error, and does not
 # silently make the next instruction part of this one's operands.
 _WORD = r"[!-:<-?A-~]*+"
-_GAP = r"(?:(?<=[,\[{(+\-|!*/<>=&^~?:])\s++|\s++(?=[,;\]})+\-|*/<>=&^?:\[(]))"
+_GAP = (
+    r"(?:(?<=[,\[{(+\-|!*/%<>=&^~?:])\s++"
+    r"|\s++(?=[,;\]})+\-|*/<>=&^?:\[(]|!=|%\s|\.(?:[xyzw]|unified)\b)"
+    r"|(?<=64\))\s++(?=\d))"
+)
 OPERANDS = rf"{_WORD}(?>(?:{_GAP}{_WORD})*)"
 
 ATTRIBUTE = r"\.attribute\s*+\((?>(?:[^();]++|\([^();]*+\))*)\)"

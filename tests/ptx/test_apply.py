@@ -95,6 +95,10 @@ def test_a_moved_statement_keeps_its_comments_and_its_source_line():
     ]
 
 
+def test_a_stray_carriage_return_does_not_end_a_comment():
+    assert "%f0; //\rfirst\n" in applied(WITH_LINES.replace("// first", "//\rfirst"))
+
+
 SAMPLES = [WITH_LINES, *(path.read_text() for path in EXAMPLES)]
 
 

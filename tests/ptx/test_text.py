@@ -84,6 +84,14 @@ def test_the_way_a_file_is_saved_changes_nothing(text, old, new):
     assert Source("\ufeff" + text.replace(old, new).rstrip()).module == Source(text).module
 
 
+@pytest.mark.parametrize(
+    "operand", ["( 1 << 3 ) | ~ 4", "8 / 2 % 3", "1 != 2 ? 3 : 4", "(.s64) 3", "%tid .x", "/* ; */ 1"]
+)
+def test_an_operand_may_be_an_expression(operand):
+    (block,) = blocks_of(f"mov.u32 %r0, {operand};\nadd.rz.f64 %d0, %d1, %d2;")
+    assert [op["note"] for op in block["ops"]] == ["line 7: add.rz.f64 %d0, %d1, %d2"]
+
+
 def test_a_module_may_be_one_line():
     text = kernel("@%p0 bra a; add.f32 %f0, %f1, %f2; a: ret;").replace("\n", " ")
     assert len(functions_of(text)["k"]["blocks"]) == 3
