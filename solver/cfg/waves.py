@@ -169,7 +169,8 @@ class _RegionLinker:
     def _link_interleaved(self, region: Region, cyclic: bool) -> list[int]:
         """Links a region whose parts a wave runs in an order of the compiler's choice."""
         parts, sources = self._parts(region)
-        starts, ends = [], []
+        starts: list[int] = []
+        ends = []
         for part in parts:
             for unit in part[:-1]:
                 self.graph.link(self._end_of(unit, always=False), self.successors[unit][0])

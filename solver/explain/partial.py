@@ -19,7 +19,7 @@ def partial_verdicts(program: Program) -> dict[Function, Verdicts]:
     for component in calls.components(program, touched):
         flow = Flow(program, touched, component)
         partial = PartialInsertion(flow, {})
-        arriving, _ = partial.propagate_possible([0] * len(flow.needs), [0] * len(flow.needs))
+        arriving = partial.arriving()
         needing = [
             (node, place)
             for node, first in enumerate(partial.first)

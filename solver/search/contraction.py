@@ -98,6 +98,8 @@ class OpenPoints:
             if self.partial.first[node] & group:
                 orders = self._orders.get(node) or (essential(flow.needs[node], group),)
                 self._add_arc(Arc(start, start + 1, price, orders))
+            elif clashes[node] & group:
+                self._add_arc(Arc(start, start + 1, price))
             elif choices[start + 1]:
                 add_plain(start, start + 1, price)
         self._add_sites(site_links)

@@ -15,14 +15,25 @@ import highspy
 import numpy as np
 import pulp
 
-from solver.modes import MASK, each_bit
-from solver.search.elimination import Core, Factor, factor_of
+from solver.modes import MASK, MIXED, each_bit
+from solver.search.elimination import Core, Factor
 from solver.search.labelling import Coupling, Labelling
 from solver.search.prices import HARD
 
 # HiGHS ignores differences below 1e-7, so prices are scaled up to keep those that break ties.
 _SCALE = 2.0**20
 _MAX_PRICE = 1e12
+
+# The relaxation is nearly whole, so these steps cost more than they find.
+_OPTIONS = {
+    "presolve": "off",
+    "mip_detect_symmetry": False,
+    "mip_heuristic_effort": 0.0,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+}
 
 # PuLP 4 builds an expression from pairs by another name than PuLP 3.
 _expression = getattr(pulp.LpAffineExpression, "from_list", pulp.LpAffineExpression)
@@ -59,20 +70,20 @@ class _Model:
         self.lp.addConstraint(self._sum((pick, 1) for pick in picks) == 1)
 
     def add_coupling(self, coupling: Coupling) -> None:
-        """Walks the arc: wherever a value becomes known, there is a write."""
+        """Walks the arc in each order of its ops: wherever a value becomes known, there is a write."""
         source, target, price, orders, switch = coupling
+        start, end = self._knowledge(source), self._knowledge(target)
+        unused: list[Terms] = [[]]  # for each order, 1 if another is taken
         if len(orders) > 1:
-            return self.add_factor(
-                factor_of(coupling, self.problem.domains, range(len(self.problem.domains)))
-            )
-        needs = orders[0] if orders else ()
-        before, after = self._knowledge(source), self._knowledge(target)
-        values = each_bit(reduce(or_, [*after, *needs], 0))
-        for need in needs:
-            here = self._point(need, values)
-            self._pay_for_gain(before, here, price)
-            before = here
-        write = self._pay_for_gain(before, after, price)
+            unused = [[(self._column(), 1)] for _ in orders]
+            self._at_most([term for (term,) in unused], len(orders) - 1)
+        for needs, excuse in zip(orders or [()], unused, strict=True):
+            before, values = start, each_bit(reduce(or_, [*end, *needs], 0))
+            for need in needs:
+                here = self._point(need, values, excuse)
+                self._pay_for_gain(before, here, price, [])
+                before = here
+            write = self._pay_for_gain(before, end, price, excuse)
         if switch is not None:
             self._at_most([*write, (self.picks[switch][1], -1)], 0)
 
@@ -98,7 +109,7 @@ class _Model:
         self.lp.setObjective(self._sum((column, cost * scale) for column, cost in self.objective.items()))
         if (seconds := deadline - monotonic()) <= 0:
             return False
-        self.lp.solve(pulp.HiGHS(msg=False, timeLimit=seconds, gapRel=0, threads=1))
+        self.lp.solve(pulp.HiGHS(msg=False, timeLimit=seconds, gapRel=0, threads=1, **_OPTIONS))
         highs = self.lp.solverModel  # its status reads the same under every PuLP
         optimal = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
         stopped = highs.getModelStatus() == highspy.HighsModelStatus.kTimeLimit
@@ -116,19 +127,23 @@ class _Model:
                 knows[value].append((pick, 1))
         return knows
 
-    def _point(self, need: int, values: list[int]) -> dict[int, Terms]:
+    def _point(self, need: int, values: list[int], excuse: Terms) -> dict[int, Terms]:
         """The same for the point at an op, which knows what the op needs."""
         knows: dict[int, Terms] = {value: [(self._column(), 1)] for value in values}
         for mask in MASK.values():
             self._at_most([knows[value][0] for value in values if value & mask], 1)
         for value in each_bit(need):
-            self.columns[knows[value][0][0]].lowBound = 1
+            self._at_most([(column, -1) for column, _ in (*knows[value], *excuse)], -1)
         return knows
 
-    def _pay_for_gain(self, before: dict[int, Terms], after: dict[int, Terms], price: float) -> Terms:
+    def _pay_for_gain(
+        self, before: dict[int, Terms], after: dict[int, Terms], price: float, excuse: Terms
+    ) -> Terms:
         write: Terms = [] if price == HARD else [(self._column(price), 1)]
-        for value, terms in after.items():
-            self._at_most([*terms, *[(column, -1) for column, _ in (*before.get(value, ()), *write)]], 0)
+        for values in _sets_of(reduce(or_, after, 0), bool(write)):
+            known = [term for value in values for term in after[value]]
+            sources = [*write, *excuse, *(term for value in values for term in before.get(value, ()))]
+            self._at_most([*known, *[(column, -1) for column, _ in sources]], 0)
         return write
 
     def _column(self, cost: float = 0.0, kind: str = pulp.LpInteger) -> int:
@@ -149,3 +164,11 @@ class _Model:
 
     def _sum(self, terms: Iterable[tuple[int, float]]) -> pulp.LpAffineExpression:
         return _expression([(self.columns[column], factor) for column, factor in terms])
+
+
+def _sets_of(values: int, can_write: bool) -> list[list[int]]:
+    """A write gains one value of a field at most. Saying so of all together tightens the relaxation."""
+    sets = [[value] for value in each_bit(values)]
+    if can_write:
+        sets += [each_bit(values & mask) for mask in MASK.values() if MIXED[values & mask]]
+    return sets

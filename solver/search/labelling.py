@@ -24,6 +24,10 @@ class Coupling(NamedTuple):
     orders: tuple[Needs, ...]
     switch: int | None
 
+    @property
+    def variables(self) -> tuple[int, ...]:
+        return self[:2] if self.switch is None else (self.source, self.target, self.switch)
+
 
 @dataclass
 class Labelling:
@@ -117,11 +121,7 @@ def _domain(known: int, choices: int) -> Domain:
 
 def is_short(orders: tuple[Needs, ...]) -> bool:
     """Worth caching. Long runs of needs rarely repeat, and a service must not keep them."""
-    return sum(map(len, orders)) <= 12
-
-
-def count_table(orders: tuple[Needs, ...], before: Domain, after: Domain) -> list[list[int]]:
-    return [write_counts(orders, mode, after) for mode in before]
+    return not orders or sum(map(len, orders)) <= 12
 
 
 def _loop_counts(orders: tuple[Needs, ...], domain: Domain) -> tuple[int, ...]:

@@ -73,7 +73,7 @@ class Orders:
 
 
 def _is_near(order: Order, best: Order, given: Order) -> bool:
-    """Whether it leaves alone the groups that `best` does, so that it cannot lose to the given order there."""
+    """Whether it leaves alone the groups that `best` does, and so cannot lose to the given order there."""
     return all(
         own == old or better != old
         for own, better, old in zip(order.needs, best.needs, given.needs, strict=True)

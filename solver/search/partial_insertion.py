@@ -5,10 +5,11 @@ The four fields are independent here, so one pass over bit sets serves them all.
 
 from collections.abc import Sequence
 from functools import reduce
-from operator import or_
+from operator import and_, or_
 
-from solver.modes import ALL, FIELDS_OF, MIXED
+from solver.modes import ALL, FIELDS_OF, MIXED, overlay
 from solver.program import Function
+from solver.search.cuts import Cuts
 from solver.search.flow import Flow
 from solver.search.orders import Order
 
@@ -43,15 +44,33 @@ class PartialInsertion:
             ends = [_ends(needs) for order in candidates for needs in order.needs]
             self.first[node] = reduce(or_, [first for first, _, _ in ends])
             self.last[node] = reduce(or_, [last for _, last, _ in ends])
-        self._propagate_wanted()
+
+    def settle(self, cuts: Cuts) -> None:
+        first, passes = [*self.first], [*self.passes]
+        for node, values in cuts.late.items():
+            first[node] &= ~values
+            passes[node] &= ~values
+            self.clashes[node] |= FIELDS_OF[values]
+        self.wanted_in, self.wanted_out = self._propagate_wanted(first, passes)
+        last, passes = [*self.last], [*self.passes]
+        for node, value in cuts.restored.items():
+            last[node] = overlay(last[node], value)
+            passes[node] &= ~FIELDS_OF[value]
+            self.clashes[node] |= FIELDS_OF[value]
         # A plan may bring about any value that is wanted, so those count among the possible ones.
-        self.possible_in, self.possible_out = self.propagate_possible(self.wanted_in, self.wanted_out)
+        self.possible_in, self.possible_out = self._propagate_possible(
+            self.wanted_in, [*map(or_, last, self.wanted_out)], passes
+        )
+
+    def arriving(self) -> list[int]:
+        """The values that needs and the outside leave at each node's start, before any plan."""
+        return self._propagate_possible([0] * len(self.last), self.last, self.passes)[0]
 
     def _summarise_nodes(self) -> None:
         size = len(self.flow.needs)
         self.first = [0] * size  # the first value that a node needs in each field
         self.last = [0] * size
-        self.clashes = [0] * size  # the fields that need a write within the node
+        self.clashes = [0] * size  # the fields that may need a write within the node
         self.passes = [*self.flow.fields]  # the fields that it carries and does not need
         for node, needs in enumerate(self.flow.needs):
             if needs:
@@ -59,10 +78,9 @@ class PartialInsertion:
                 self.first[node], self.last[node], self.clashes[node] = first, last, MIXED[every]
                 self.passes[node] &= ~FIELDS_OF[every]
 
-    def _propagate_wanted(self) -> None:
-        predecessors, passes, fields = self.flow.predecessors, self.passes, self.flow.fields
-        wanted_in = self.wanted_in = [*self.first]
-        wanted_out = self.wanted_out = [0] * len(passes)
+    def _propagate_wanted(self, wanted_in: list[int], passes: list[int]) -> tuple[list[int], list[int]]:
+        predecessors, fields = self.flow.predecessors, self.flow.fields
+        wanted_out = [0] * len(passes)
         pending = [node for node, wanted in enumerate(wanted_in) if wanted]
         for node in pending:
             wanted = wanted_in[node]
@@ -72,17 +90,15 @@ class PartialInsertion:
                     if new := new & passes[source]:
                         wanted_in[source] |= new
                         pending.append(source)
+        return wanted_in, wanted_out
 
-    def propagate_possible(self, extra_in: list[int], extra_out: list[int]) -> tuple[list[int], list[int]]:
-        """The values that needs and the outside leave at each node's start and end, with the extra ones."""
-        successors, passes = self.flow.successors, self.passes
-        possible_in = [*extra_in]
+    def _propagate_possible(
+        self, at_start: list[int], at_end: list[int], passes: list[int]
+    ) -> tuple[list[int], list[int]]:
+        successors, possible_in = self.flow.successors, [*at_start]
         for node, values in self.flow.given.items():
             possible_in[node] |= values
-        possible_out = [
-            before & through | last | extra
-            for before, through, last, extra in zip(possible_in, passes, self.last, extra_out, strict=True)
-        ]
+        possible_out = [*map(or_, map(and_, possible_in, passes), at_end)]
         pending = [node for node, possible in enumerate(possible_out) if possible]
         for node in pending:
             possible = possible_out[node]

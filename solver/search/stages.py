@@ -2,17 +2,26 @@
 
 from collections.abc import Callable
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from solver.cfg.waves import Site
 from solver.modes import write_count
 from solver.program import Function, Program
 from solver.search.contraction import OpenPoints
+from solver.search.cuts import find_cuts
 from solver.search.flow import Flow
 from solver.search.labelling import Labelling, labelling_of
 from solver.search.orders import Choice, Orders
 from solver.search.partial_insertion import PartialInsertion
 from solver.search.prices import Prices
 from solver.search.resolve import Changes, Resolution
+
+if TYPE_CHECKING:
+    from solver.search.elimination import Core
+
+_LEAST_ENTRIES_PER_COUPLING = 500
+_ENTRIES_PER_SECOND = 50_000_000
+_CORE_VARIABLES_PER_SECOND = 3000
 
 
 class Search:
@@ -30,6 +39,9 @@ class Search:
         orders = Orders(self.program, flow)
         partial = PartialInsertion(flow, orders.candidates)
         prices = Prices(self.program.objective, functions)
+        partial.settle(
+            find_cuts(flow, partial.first, partial.last, orders.candidates, prices, self.program.groups)
+        )
         changes = self._solve(partial, prices, Choice(orders, cautious=False))
         if orders.may_lose_to_given():
             cautious = self._solve(partial, prices, Choice(orders, cautious=True))
@@ -73,19 +85,31 @@ class Search:
         if not problem.couplings:
             return labels
         # NumPy and PuLP take longer to load than most modules take to plan.
-        from solver.search.elimination import Elimination
+        from solver.search.elimination import improve, reduce_to_core
 
-        elimination = Elimination(problem)
-        if elimination.core.variables:
-            from solver.search.ilp import solve_core
-
-            for variable in elimination.core.variables:
+        deadline = monotonic() + self.seconds_left
+        elimination = reduce_to_core(problem, self._table_budget(problem))
+        if (core := elimination.core).variables:
+            for variable in core.variables:
                 labels[variable] = 0
-            deadline = monotonic() + self.seconds_left
-            self.finished &= solve_core(problem, elimination.core, labels, deadline)
-            self.seconds_left = deadline - monotonic()
+            if not self._solve_core(problem, core, labels, deadline):
+                self.finished = False
+                improve(problem, core, labels)
         elimination.complete(labels)
+        self.seconds_left = deadline - monotonic()
         return labels
+
+    def _table_budget(self, problem: Labelling) -> float:
+        """Follows from the time limit, not from the clock, so that the same request gives the same plan."""
+        least = _LEAST_ENTRIES_PER_COUPLING * len(problem.couplings)
+        return least + (_ENTRIES_PER_SECOND * self.program.time_limit if self.seconds_left > 0 else 0)
+
+    def _solve_core(self, problem: Labelling, core: "Core", labels: list[int], deadline: float) -> bool:
+        if monotonic() + len(core.variables) / _CORE_VARIABLES_PER_SECOND >= deadline:
+            return False  # even stating the ILP would take too long
+        from solver.search.ilp import solve_core
+
+        return solve_core(problem, core, labels, deadline)
 
 
 def _knowledge(points: OpenPoints, problem: Labelling, labels: list[int]) -> Callable[[int], int]:
