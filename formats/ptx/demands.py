@@ -15,7 +15,8 @@ from formats.ptx.uses import Uses
 from formats.ptx.writers import Writers
 from schemas.mode import FIELDS
 
-# How many blocks tightening spreads. In a function with few instructions it is tried everywhere.
+# How many blocks tightening spreads. In a function with few instructions it is tried everywhere, and also
+# for fields with one value, which cost a write in an exported function or under a pinned initial mode.
 _REACH, _SMALL = 4, 32
 _EVERYTHING = -1
 
@@ -82,9 +83,7 @@ class Demands:
 
 
 def _may_tighten(opcode: str, needs: Needs, fields: frozenset[str]) -> bool:
-    # An `fma` always keeps its table row, so that a module can be checked against its text.
-    name = "".join(opcode.split())
-    return not name.startswith("fma.") and not needs.is_demoted(name) and may_tighten(name, fields)
+    return not needs.is_demoted(opcode) and may_tighten("".join(opcode.split()), fields)
 
 
 def _neighbours(blocks: Sequence[BasicBlock]) -> dict[BasicBlock, list[BasicBlock]]:

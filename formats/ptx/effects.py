@@ -74,6 +74,9 @@ def _access(name: str, space: str, modifiers: list[str]) -> Effect:
     is_load = name != "st"
     if not all(map(_PLAIN_MODIFIER, modifiers)):
         return Effect(Kind.SYNC, has_result=is_load)
+    if not is_load and space == "param":
+        # PTX wants an argument stored right before its call.
+        return Effect(Kind.FIXED, has_result=False)
     if is_load and space == "const":
         return Effect(Kind.PURE)
     count = next((int(modifier[1]) for modifier in modifiers if modifier[0] == "v"), 1)

@@ -129,6 +129,7 @@ def test_independent_ops_are_grouped(first, last):
         ("", "mov.u32 %r0, %clock;", ""),
         ("", "wgmma.wait_group.sync.aligned 0;", ""),
         ("", "mbarrier.try_wait.shared.b64 %p0|%p1, %r0, [%d0], %d1;", ""),
+        ("", "st.param.b32 [argument], %r0;", ""),
         ("", "newfangled.b32 %r0, %r1;", ""),
         ("", '.pragma "nounroll";', ""),
         ("", "{ .reg .f32 %f3;", ""),
