@@ -7,6 +7,7 @@ each other share a region; they are found as in Gabow's path-based search for st
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from solver.cfg.order import Graph, find, predecessors_of, ranks, reverse_postorder
@@ -17,10 +18,14 @@ _NONE = -1
 
 
 class Region(NamedTuple):
-    """`units` are its blocks and its collapsed inner regions, named by their heads, in ascending order."""
+    """`units` are its blocks and its collapsed inner regions, named by their heads, in ascending order.
+
+    An if-then or an if-else also has its `arms`: the chains of units between its head and its exit.
+    """
 
     units: list[int]
     exit: int
+    arms: list[list[int]] | None = None
 
 
 class _Growth:
@@ -45,8 +50,8 @@ class Regions:
         self.successors = list(successors)
         self.predecessors = predecessors_of(successors)
         self.end = len(successors) - 1
-        self._distance = ranks(reverse_postorder(self.predecessors, self.end), len(successors))
         self._collapsed = list(range(len(successors)))
+        self._ways_in = [*map(len, self.predecessors)]  # a collapsed region is one way into its exit
 
     def unit_of(self, block: int) -> int:
         return find(self._collapsed, block)
@@ -54,10 +59,45 @@ class Regions:
     def __iter__(self) -> Iterator[Region]:
         collapsed, successors = self._collapsed, self.successors
         place = [_NONE] * len(successors)
-        for block in range(self.end - 1, -1, -1):
-            if len(successors[block]) > 1 and collapsed[block] == block:
-                yield from self._grow(block, place)
+        forks = [block for block in range(self.end - 1, -1, -1) if len(successors[block]) > 1]
+        for fork in forks:
+            if region := self._conditional(fork):
+                yield region
+                self._collapse(region)
+        for fork in forks:
+            if len(successors[fork]) > 1 and collapsed[fork] == fork:
+                yield from self._grow(fork, place)
         yield Region([block for block in range(self.end) if collapsed[block] == block], self.end)
+
+    @cached_property
+    def _distance(self) -> list[int]:
+        return ranks(reverse_postorder(self.predecessors, self.end), len(self.successors))
+
+    def _conditional(self, fork: int) -> Region | None:
+        """Most forks are a plain if-then or if-else, whose region takes no search."""
+        successors, ways_in = self.successors, self._ways_in
+        if len(successors[fork]) > 2:
+            return None
+        arms, exits, units = [], [], [fork]
+        for unit in successors[fork]:
+            arm = []
+            while unit > fork and len(successors[unit]) == 1 == ways_in[unit]:
+                arm.append(unit)
+                (unit,) = successors[unit]
+            exits.append(unit)
+            if arm:
+                arms.append(arm)
+                units += arm
+        return Region(sorted(units), unit, arms) if exits[0] == exits[1] > fork else None
+
+    def _collapse(self, region: Region) -> None:
+        units, exit, _ = region
+        successors, head, ways_out = self.successors, units[0], 0
+        for unit in units:
+            self._collapsed[unit] = head
+            ways_out += exit in successors[unit]
+        successors[head] = (exit,)
+        self._ways_in[exit] -= ways_out - 1
 
     def _grow(self, seed: int, place: list[int]) -> Iterator[Region]:
         """`place` is each unit's latest index among the members. `~join` is pending when a wide join is."""
@@ -85,11 +125,9 @@ class Regions:
         while True:
             if len(pending) == growth.first_pending:
                 units = sorted({unit for unit in members[growth.first_member :] if collapsed[unit] == unit})
-                yield Region(units, growth.last)
-                for unit in units:
-                    collapsed[unit] = units[0]
+                yield (region := Region(units, growth.last))
+                self._collapse(region)
                 place[units[0]] = _NONE
-                successors[units[0]] = (growth.last,)
                 del members[growth.first_member :]
                 growth = growths.pop()
                 if not growths:
@@ -129,6 +167,8 @@ class Regions:
 def dead_ends(successors: Graph) -> list[int]:
     """The last block of each loop that never ends. The wave rule leads it to the virtual end."""
     end = len(successors)
+    if all(max(targets) > block for block, targets in enumerate(successors) if targets):
+        return []
     predecessors = [*predecessors_of(successors), [b for b, targets in enumerate(successors) if not targets]]
     ending = set(reverse_postorder(predecessors, end))
     if len(ending) > end:

@@ -53,9 +53,11 @@ class WaveGraph:
             self._link_edges(successors)
 
     def joint(self, sources: Sequence[int]) -> int:
+        joint = self.size
         self.size += 1
-        self.link(sources, self.size - 1)
-        return self.size - 1
+        for source in sources:
+            self.links.append((source, joint))
+        return joint
 
     def link(self, sources: Sequence[int], target: int) -> None:
         for source in sources:
@@ -106,14 +108,17 @@ class _RegionLinker:
                 self.graph.sites.append(site)
 
     def _link_region(self, region: Region, zone: int) -> None:
-        units, exit = region
+        units, exit, arms = region
         head, successors = units[0], self.successors
-        forks = [unit for unit in units if len(successors[unit]) > 1]
+        forks = [head] if arms else [unit for unit in units if len(successors[unit]) > 1]
         diverges = any(map(self.divergent.__getitem__, forks))
-        strays = self._strays_in(units)
+        strays = self._strays_in(units) if self.graph.strays else []
         leavers: tuple[int, ...] = ()
         if not diverges:
             ends = self._link_plain(region, zone)
+        elif arms:
+            leavers = (arms[0][-1], arms[1][-1] if len(arms) > 1 else head)
+            ends = self._link_arms(head, arms)
         else:
             cyclic = any(target <= unit and target != exit for unit in units for target in successors[unit])
             if cyclic and len(forks) == 1 and len(successors[forks[0]]) == 2 and exit in successors[forks[0]]:
@@ -122,7 +127,8 @@ class _RegionLinker:
                 leavers = tuple([unit for unit in units if exit in successors[unit]])
                 ends = self._link_interleaved(region, cyclic)
         self.ends[head] = self.graph.gather(ends)
-        self.strays[head] = self.graph.gather(strays)
+        if strays:
+            self.strays[head] = self.graph.gather(strays)
         if exit == self.regions.end and not self.returning.isdisjoint(units):
             self.returning.add(head)
             if diverges:
@@ -132,7 +138,7 @@ class _RegionLinker:
         self.collapsed.add(head)
 
     def _strays_in(self, units: Sequence[int]) -> list[int]:
-        return [joint for unit in units for joint in self.strays.get(unit, ())] if self.graph.strays else []
+        return [joint for unit in units for joint in self.strays.get(unit, ())]
 
     def _link_plain(self, region: Region, zone: int) -> list[int]:
         """Links a region that a wave runs as a single thread would. Returns where it ends."""
@@ -166,16 +172,30 @@ class _RegionLinker:
                 self.graph.sites.append(Site(start, ends[0], target, leavers, None))
         return ends
 
+    def _link_part(self, part: list[int]) -> list[int]:
+        """Links a chain of units. Returns where it ends."""
+        for unit in part[:-1]:
+            self.graph.link(self._end_of(unit, always=False), self.successors[unit][0])
+        ends = self._end_of(part[-1], always=True)
+        return ends + self._strays_in(part) if self.strays else ends
+
+    def _link_arms(self, head: int, arms: list[list[int]]) -> list[int]:
+        """The short way to link an if-then or an if-else: each arm may start after the other."""
+        first, before = arms[0], [head, *self.strays.get(head, ())]
+        first_ends, second_ends = self._link_part(first), self._link_part(arms[1]) if len(arms) > 1 else []
+        self.graph.link(before + second_ends, first[0])
+        if second_ends:
+            self.graph.link(before + first_ends, arms[1][0])
+        return before + first_ends + second_ends
+
     def _link_interleaved(self, region: Region, cyclic: bool) -> list[int]:
         """Links a region whose parts a wave runs in an order of the compiler's choice."""
         parts, sources = self._parts(region)
         starts: list[int] = []
         ends = []
         for part in parts:
-            for unit in part[:-1]:
-                self.graph.link(self._end_of(unit, always=False), self.successors[unit][0])
             starts.append(self._start_of(part[0]) if starts else part[0])
-            ends.append(self._end_of(part[-1], always=True) + self._strays_in(part))
+            ends.append(self._link_part(part))
         if not cyclic:
             return _link_all_but_dominated(self.graph, starts, ends, _immediate_dominators(sources))
         hub = self.graph.joint([node for end in ends for node in end])

@@ -12,7 +12,7 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from solver.modes import MASK, MIXED, each_bit
+from solver.modes import FIELDS_OF, MASK, MIXED, each_bit
 from solver.search.flow import Flow
 from solver.search.prices import HARD, Prices
 
@@ -35,7 +35,7 @@ def find_cuts(
     """`first` and `last` are each node's needs. In the `flexible` ones they depend on the order of ops."""
     cuts = Cuts(defaultdict(int), defaultdict(int))
     needed = reduce(or_, [function.needs for function in flow.first_node], reduce(or_, set(first)))
-    contested = MIXED[reduce(or_, flow.given.values(), needed)]
+    contested = MIXED[reduce(or_, flow.given.values(), needed)] & FIELDS_OF[needed]
     for group in groups:
         if (field := contested & group) in MASK.values() and any(need & field for need in first):
             _Field(flow, first, last, flexible, prices, field).add_cuts(cuts)

@@ -123,7 +123,7 @@ def factor_of(coupling: Coupling, domains: list[Domain]) -> Factor:
     source, target, price, orders, switch = coupling
     tables = _cached_tables if is_short(orders) else _tables
     counts, forbidden = tables(orders, domains[source], domains[target])
-    table = forbidden if price == HARD else counts * price
+    table: Table = forbidden if price == HARD else counts * price
     return coupling.variables, table if switch is None else np.stack([forbidden, table], -1)
 
 
