@@ -1,13 +1,13 @@
 """Finds for each write a need that it serves, and what would otherwise leave the field wrong."""
 
-from collections.abc import Iterator
 from functools import cached_property
+from typing import get_args
 
 from schemas.explanation import Cause, Demand, DemandKind
 from solver.modes import MASK, MEANING
 from solver.program import Function, ops_of
 from solver.verify.states import States
-from solver.verify.trail import Point, Trails
+from solver.verify.trail import Point, Trails, Ways
 
 
 class Causes:
@@ -25,48 +25,43 @@ class Causes:
         if write is None:
             return None
         values = trails.points[write].gives
-        before = trails.values_before[write]
-        fields = [mask for mask in MASK.values() if values & mask and before & mask & ~values]
-        for waves in (False, True):
-            for field in fields:
-                for to_need in self._served(write, field, waves):
-                    for clash, from_clash in self._clashes(write, field, waves):
-                        return Cause(
-                            field=MEANING[values & field][0],
-                            need=self._demand(to_need[-1], field),
-                            clash=self._demand(clash, field),
-                            path=trails.steps(from_clash + to_need[1:]),
-                            divergence=waves,
-                        )
-                    break
+        fields = [mask for mask in MASK.values() if values & mask]
+        changed = [field for field in fields if trails.values_before[write] & field & ~values]
+        # The search gives a function one mode at its return, which can ask for a write that no real path does.
+        for ways in get_args(Ways):
+            for field in fields if ways == "any call" else changed:
+                if (to_need := self._served(write, field, ways)) and (
+                    found := self._clash(write, field, ways)
+                ):
+                    clash, from_clash = found
+                    steps = trails.steps(from_clash + to_need[1:])
+                    return Cause(
+                        field=MEANING[values & field][0],
+                        need=self._demand(to_need[-1], field),
+                        clash=self._demand(clash, field),
+                        path=steps,
+                        divergence=ways == "wave",
+                    )
         return None
 
-    def _served(self, write: int, field: int, waves: bool) -> Iterator[list[int]]:
-        """Paths from a write to the needs that rely on it."""
-        trails = self._trails
-        return trails.downstream(write, field, lambda point: point.needs & field, waves)
+    def _served(self, write: int, field: int, ways: Ways) -> list[int] | None:
+        """The path from a write to the nearest need that relies on it."""
+        value = self._trails.points[write].gives & field
+        paths = self._trails.downstream(write, field, lambda point: point.needs & field, ways)
+        return next((path for path in paths if self._trails.points[path[-1]].needs & value), None)
 
-    def _clashes(self, write: int, field: int, waves: bool) -> Iterator[tuple[int, list[int]]]:
+    def _clash(self, write: int, field: int, ways: Ways) -> tuple[int, list[int]] | None:
         """What leaves another value at a write. For an earlier write, that is a need that it serves."""
         trails = self._trails
         value = trails.points[write].gives & field
-        idle = []
-        for path in trails.upstream(write, field, lambda point: (point.needs | point.gives) & field, waves):
+        for path in trails.upstream(write, field, lambda point: (point.needs | point.gives) & field, ways):
             origin = trails.points[path[0]]
-            if (origin.needs | origin.gives) & field == value:
-                continue
-            if origin.kind != "write":
-                yield path[0], path
-            elif served := next(self._served(path[0], field, waves=True), None):
-                yield served[-1], path
-            else:
-                idle.append(path)
-        # Such a write sets this field only because it sets its pair.
-        for path in idle:
-            for other in MASK.values():
-                if other & trails.points[path[0]].gives:
-                    for served in self._served(path[0], other, waves=True):
-                        yield served[-1], path
+            if (origin.needs | origin.gives) & field != value:
+                if origin.kind != "write":
+                    return path[0], path
+                if served := self._served(path[0], field, "any call" if ways == "any call" else "wave"):
+                    return served[-1], path
+        return None
 
     def _demand(self, number: int, field: int) -> Demand:
         point = self._trails.points[number]

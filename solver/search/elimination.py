@@ -123,13 +123,13 @@ def factor_of(coupling: Coupling, domains: list[Domain]) -> Factor:
     source, target, price, orders, switch = coupling
     tables = _cached_tables if is_short(orders) else _tables
     counts, forbidden = tables(orders, domains[source], domains[target])
-    table: Table = forbidden if price == HARD else counts * price
+    table = forbidden if price == HARD else counts * price
     return coupling.variables, table if switch is None else np.stack([forbidden, table], -1)
 
 
-def _tables(orders: tuple[Needs, ...], before: Domain, after: Domain) -> tuple[NDArray[np.int32], Table]:
+def _tables(orders: tuple[Needs, ...], before: Domain, after: Domain) -> tuple[Table, Table]:
     """An arc's writes for each pair of labels, and its costs if it can hold none."""
-    counts = np.array([write_counts(orders, mode, after) for mode in before], np.int32)
+    counts = np.array([write_counts(orders, mode, after) for mode in before], np.float64)
     return counts, np.where(counts > 0, HARD, 0.0)
 
 

@@ -10,6 +10,9 @@ from solver.verify.states import States, outside_values
 
 Kind = DemandKind | Literal["pass", "write"]
 
+# The paths of one thread, or of a wave, or also those that return to another call than they came from.
+Ways = Literal["thread", "wave", "any call"]
+
 # How a link is taken: by a thread, by a diverged wave, into a callee, or out of one.
 _EDGE, _WAVE, _CALL, _RETURN = range(4)
 
@@ -31,7 +34,7 @@ Links = list[list[tuple[int, int]]]
 
 
 class Trails:
-    """The points of all code that is reached. A search into a callee stays there, so every path is real."""
+    """The points of all code that is reached."""
 
     def __init__(self, states: States) -> None:
         self.states = states
@@ -41,6 +44,7 @@ class Trails:
         self._forward: Links = []
         self._backward: Links = []
         self._only_in_waves: set[tuple[int, int]] = set()
+        self._self_loops: set[tuple[int, int]] = set()
         self._first = {function: self._add_nodes(function) for function in states.of}
         for function in states.of:
             self._add_links(function)
@@ -48,12 +52,12 @@ class Trails:
     def returned(self, function: Function) -> int:
         return self._first[function] + self.states.of[function].graph.returned
 
-    def upstream(self, start: int, field: int, ends: Ends, waves: bool) -> Iterator[list[int]]:
+    def upstream(self, start: int, field: int, ends: Ends, ways: Ways) -> Iterator[list[int]]:
         """Paths to `start` from each point at which `ends` stops the search, the shortest first."""
-        return self._search(start, field, ends, waves, self._backward, _RETURN)
+        return self._search(start, field, ends, ways, self._backward, _RETURN)
 
-    def downstream(self, start: int, field: int, ends: Ends, waves: bool) -> Iterator[list[int]]:
-        return (path[::-1] for path in self._search(start, field, ends, waves, self._forward, _CALL))
+    def downstream(self, start: int, field: int, ends: Ends, ways: Ways) -> Iterator[list[int]]:
+        return (path[::-1] for path in self._search(start, field, ends, ways, self._forward, _CALL))
 
     def steps(self, path: list[int]) -> list[Step]:
         """The blocks of the module that a path passes."""
@@ -67,21 +71,25 @@ class Trails:
             name = self.states.of[function].applied.block_id(block)
             if in_wave:
                 steps.append(Step(function=function.name, block=name, wave=True))
-            elif not steps or (steps[-1]["function"], steps[-1]["block"]) != (function.name, name):
+            elif (
+                link in self._self_loops
+                or not steps
+                or (steps[-1]["function"], steps[-1]["block"]) != (function.name, name)
+            ):
                 steps.append(Step(function=function.name, block=name))
             in_wave = False
         return steps
 
     def _search(
-        self, start: int, field: int, ends: Ends, waves: bool, links: Links, descent: int
+        self, start: int, field: int, ends: Ends, ways: Ways, links: Links, descent: int
     ) -> Iterator[list[int]]:
         came_from: dict[tuple[int, bool], tuple[int, bool] | None] = {}
         pending = [(start, False)]  # a point, and whether the search has descended into a callee
         for here in pending:
             for other, how in links[here[0]]:
-                if (how == _WAVE and not waves) or (here[1] and how >= _CALL and how != descent):
+                if (how == _WAVE and ways == "thread") or (here[1] and how >= _CALL and how != descent):
                     continue
-                there = (other, here[1] or how == descent)
+                there = (other, here[1] or (how == descent and ways != "any call"))
                 if there in came_from:
                     continue
                 came_from[there] = None if here is pending[0] else here
@@ -132,6 +140,8 @@ class Trails:
                 edges = own.applied.successors[node] or [graph.quit if node in exits else graph.returned]
             for target in edges:
                 self._link(last, first + target)
+                if target == node:
+                    self._self_loops.add((last, first + node))
             for target in sorted({*targets}.difference(edges)):
                 self._link(last, first + target, _WAVE)
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from schemas.verdict import Violation
 from solver.modes import ALL, FIELDS_OF, MASK, MEANING, MIXED, each_bit
 from solver.program import Function
 from solver.verify.states import States, then
-from solver.verify.trail import Trails
+from solver.verify.trail import Trails, Ways
 
 MAX_VIOLATIONS = 20
 
@@ -58,17 +58,17 @@ def _described(trails: Trails, fault: Fault) -> Violation:
     field = MASK[name]
     start = trails.at_step[function, *step] if step else trails.returned(function)
     # A path that one thread takes is the plainer proof.
-    path, waves = next(
-        (path, waves)
-        for waves in (False, True)
-        for path in trails.upstream(start, field, lambda point: point.gives & field, waves)
+    path, ways = next(
+        (path, ways)
+        for ways in get_args(Ways)
+        for path in trails.upstream(start, field, lambda point: point.gives & field, ways)
         if trails.points[path[0]].gives & field & fault.wrong
     )
     given = trails.points[path[0]].gives & field
     found = MEANING[given][1] if given in MEANING else "unknown"
     who = "the op needs" if step else "at a return, the convention promises"
     message = f"{who} {name} = {MEANING[fault.need & field][1]}, but it may be {found}"
-    violation = Violation(msg=message + " in a diverged wave" * waves, function=function.name)
+    violation = Violation(msg=message + " in a diverged wave" * (ways != "thread"), function=function.name)
     if step:
         applied = trails.states.of[function].applied
         violation["block"], violation["op"] = applied.block_id(step[0]), applied.op_at(*step)
