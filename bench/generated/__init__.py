@@ -1,0 +1,1 @@
+"""Seeded inputs, the same in every run."""
