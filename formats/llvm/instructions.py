@@ -178,6 +178,13 @@ def operator_operation(statement: Statement) -> Operation:
     return _checked(statement, Operation(opcode, str(returned), operands, flags, predicate))
 
 
+def condition_of(branch: Statement) -> Operand:
+    condition = _operand(*_pieces(branch.rest, branch.rest_start)[0])
+    if condition.type is None:
+        raise InputError.at_line(branch.line, "a branch on a type alias is not supported")
+    return condition
+
+
 def attachments(statement: Statement) -> str:
     """The instruction's metadata, such as `, !dbg !7`."""
     return "".join(f", {piece}" for piece in split_commas(statement.rest) if piece.startswith("!"))

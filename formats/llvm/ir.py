@@ -83,3 +83,6 @@ class File:
     attribute_groups: dict[int, dict[str, str]] = field(default_factory=dict)
     named_types: dict[Name, str] = field(default_factory=dict)
     metadata: dict[str, str] = field(default_factory=dict)
+
+    def body(self, function: Function) -> str:
+        return self.code[function.header.end : next(reversed(function.blocks.values())).terminator.end]

@@ -24,8 +24,7 @@ class Pinner:
 
     def __init__(self, editor: Editor, function: Function) -> None:
         self.editor = editor
-        body = editor.file.code[function.header.end : [*function.blocks.values()][-1].terminator.end]
-        self.mentions = Counter(names_in(LOCAL, body))
+        self.mentions = Counter(names_in(LOCAL, editor.file.body(function)))
 
     def pin_run(self, steps: list[Step]) -> None:
         """Pins steps of one block with no write or call between them.

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from formats.llvm import interference
+from formats.llvm import interference, ways_out
 from formats.llvm.attributes import DENORMAL_SPELLING, F32_DENORMAL, GENERAL_DENORMAL
 from formats.llvm.editor import Editor
 from formats.llvm.encoding import setreg_operands
@@ -75,6 +75,7 @@ def _write_function(editor: Editor, fencer: Fencer, placement: Placement, routin
         else:
             editor.insert_before(block.terminator.start, last_writes)
     insert_blocks(editor, edge_blocks)
+    ways_out.keep_open(editor, routine)
 
 
 def _after_invoke(

@@ -53,6 +53,7 @@ def test_a_plan_for_uniform_branches_is_caught():
     )
 
 
+TAGS = {float_bits(301, 32): {"rounding_f32": "nearest"}, float_bits(303, 32): {"rounding_f32": "up"}}
 THREADABLE = """
 define amdgpu_kernel void @k(ptr addrspace(1) %out, float %a) {
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
@@ -80,9 +81,35 @@ def test_jump_threading_breaks_a_plan_without_its_fences():
     """Threading turns `if (c) A; if (!c) B` into a diamond, in which a wave may run B first."""
     output = planned(THREADABLE)
     unfenced = re.sub(r'call void asm sideeffect "", ""\(\).*', "", output)
-    tags = {float_bits(301, 32): {"rounding_f32": "nearest"}, float_bits(303, 32): {"rounding_f32": "up"}}
-    assert not some_wave_goes_wrong([(output, tags)], optimised=True)
-    assert some_wave_goes_wrong([(unfenced, tags)], optimised=True)
+    assert not some_wave_goes_wrong([(output, TAGS)], optimised=True)
+    assert some_wave_goes_wrong([(unfenced, TAGS)], optimised=True)
+
+
+@pytest.mark.parametrize("arms", ["label %leave, label %spin", "label %spin, label %leave"])
+def test_a_loop_keeps_an_exit_that_the_optimiser_could_fold_away(arms):
+    """Without its exit, the inner loop is one more arm of a branch, and a wave may run it last."""
+    text = f"""
+        define internal i1 @always() alwaysinline {{ ret i1 true }}
+        define amdgpu_kernel void @k(ptr addrspace(1) %out, float %a) {{
+          %lane = call i32 @llvm.amdgcn.workitem.id.x()
+          br label %outer
+        outer:
+          %c = icmp ult i32 %lane, 3
+          br i1 %c, {arms}
+        spin:
+          %x = fadd float %a, 301.0
+          store volatile float %x, ptr addrspace(1) %out
+          %again = call i1 @always()
+          br i1 %again, label %spin, label %outer
+        leave:
+          %y = call float @llvm.experimental.constrained.fadd.f32(float %a, float 303.0,
+              metadata !"round.upward", metadata !"fpexcept.ignore")
+          store volatile float %y, ptr addrspace(1) %out
+          ret void
+        }}"""
+    for chip, optimised in BUILDS:
+        outcome = run(planned(text), TAGS, chip, optimised, waves=1)
+        assert (outcome.faults, bool(outcome.seen)) == ([], True)
 
 
 def test_a_plan_without_its_pins_is_caught():
