@@ -4,7 +4,6 @@ Folding a branch removes an edge, which as a rule only takes steps away from a w
 way out widens the divergent region around it, and a wave may then run it after everything else.
 """
 
-import re
 from collections import defaultdict
 
 from formats.llvm.editor import Editor
@@ -12,21 +11,13 @@ from formats.llvm.instructions import Operand, condition_of
 from formats.llvm.ir import Block
 from formats.llvm.program import Routine
 from formats.llvm.steps import OWN_CALL
-from formats.llvm.syntax import NAME
-
-_COMPARISON = re.compile(rf"(%{NAME})\s*=\s*icmp\s[a-z\s]+i\d+\s+(%{NAME})\s*,\s*(\S+)")
-_INCREMENT = re.compile(rf"(%{NAME})\s*=\s*add\s[a-z\s]*i\d+\s+(%{NAME})\s*,\s*-?[1-9]")
-_INCOMING = re.compile(rf"\[\s*(%{NAME})")
 
 
 def keep_open(editor: Editor, routine: Routine) -> None:
     """Hides the conditions of enough branches that a way out remains however the others are folded."""
-    branches = [block for block in _last_chances(routine) if block.terminator.opcode in ("br", "switch")]
-    counted = _counter_tests(editor.file.body(routine.function), routine) if branches else set()
-    for block in branches:
-        condition = condition_of(block.terminator)
-        if condition.value not in counted:
-            _hide(editor, block, condition)
+    for block in _last_chances(routine):
+        if block.terminator.opcode in ("br", "switch"):
+            _hide(editor, block, condition_of(block.terminator))
 
 
 def _last_chances(routine: Routine) -> list[Block]:
@@ -56,16 +47,6 @@ def _last_chances(routine: Routine) -> list[Block]:
                 open_edges[predecessor] -= 1
                 (candidates if open_edges[predecessor] else joining).append(predecessor)
     return chosen
-
-
-def _counter_tests(body: str, routine: Routine) -> set[str]:
-    """Comparisons of a loop's counter. They change as the loop runs, so they need no hiding."""
-    incoming = {phi.result: _INCOMING.findall(phi.rest) for block in routine.blocks for phi in block.phis}
-    steps = [(new, old) for new, old in _INCREMENT.findall(body) if new in incoming.get(old, ())]
-    counters = {name for step in steps for name in step}
-    return {
-        test for test, left, right in _COMPARISON.findall(body) if (left in counters) != (right in counters)
-    }
 
 
 def _hide(editor: Editor, block: Block, condition: Operand) -> None:

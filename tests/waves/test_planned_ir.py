@@ -85,8 +85,8 @@ def test_jump_threading_breaks_a_plan_without_its_fences():
     assert some_wave_goes_wrong([(unfenced, TAGS)], optimised=True)
 
 
-@pytest.mark.parametrize("arms", ["label %leave, label %spin", "label %spin, label %leave"])
-def test_a_loop_keeps_an_exit_that_the_optimiser_could_fold_away(arms):
+@pytest.mark.parametrize("always", ["call i1 @always()", "icmp ne i32 %even, 7", "icmp uge i32 %even, 0"])
+def test_a_loop_keeps_an_exit_that_the_optimiser_could_fold_away(always):
     """Without its exit, the inner loop is one more arm of a branch, and a wave may run it last."""
     text = f"""
         define internal i1 @always() alwaysinline {{ ret i1 true }}
@@ -95,11 +95,13 @@ def test_a_loop_keeps_an_exit_that_the_optimiser_could_fold_away(arms):
           br label %outer
         outer:
           %c = icmp ult i32 %lane, 3
-          br i1 %c, {arms}
+          br i1 %c, label %spin, label %leave
         spin:
+          %count = phi i32 [ 0, %outer ], [ %even, %spin ]
+          %even = add i32 %count, 2
           %x = fadd float %a, 301.0
           store volatile float %x, ptr addrspace(1) %out
-          %again = call i1 @always()
+          %again = {always}
           br i1 %again, label %spin, label %outer
         leave:
           %y = call float @llvm.experimental.constrained.fadd.f32(float %a, float 303.0,
