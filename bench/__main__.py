@@ -2,13 +2,15 @@
 
 import argparse
 import sys
+from http.client import HTTPException
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.errors import BenchError
 from bench.inputs import Inputs
 from bench.machine import describe_machine
-from bench.sections import commands, latency, memory, quality, registers, scaling, throughput
+from bench.processes import cache_bytecode
+from bench.sections import batch, commands, latency, memory, quality, registers, scaling, throughput
 
 SECTIONS = {
     "throughput": throughput.report,
@@ -16,34 +18,49 @@ SECTIONS = {
     "startup": latency.report_startup,
     "scaling": scaling.report,
     "memory": memory.report,
-    "commands": commands.report_commands,
-    "batch": commands.report_batch,
+    "commands": commands.report,
+    "batch": batch.report,
     "quality": quality.report,
     "registers": registers.report,
 }
 
 
+NOT_MEASURED = 2
+
+
 def main() -> int:
     arguments = _parser().parse_args()
-    try:
-        with TemporaryDirectory(prefix="modeplan-bench-") as scratch:
+    with TemporaryDirectory(prefix="modeplan-bench-") as scratch:
+        try:
             inputs = Inputs(arguments.folders, arguments.zluda, Path(scratch), arguments.quick)
-            print(describe_machine(), flush=True)
-            if arguments.quick:
-                print("\nA quick run: the generated inputs are too small for their figures to count.")
-            for name in arguments.only:
-                for table in SECTIONS[name](inputs):
-                    print(f"\n{table}", flush=True)
-    except (BenchError, OSError) as error:
-        print(f"bench: {error}", file=sys.stderr)
-        return 2
-    return 0
+            cache_bytecode()
+        except (BenchError, OSError) as error:
+            print(f"bench: {error}", file=sys.stderr)
+            return NOT_MEASURED
+        print(describe_machine(), flush=True)
+        if arguments.quick:
+            print("\nA quick run: the generated inputs are too small for their figures to count.")
+        finished = [_print_section(name, inputs) for name in SECTIONS if name in arguments.only]
+    return 0 if all(finished) else NOT_MEASURED
+
+
+def _print_section(name: str, inputs: Inputs) -> bool:
+    """A run takes minutes, so one section's failure does not end it."""
+    try:
+        for table in SECTIONS[name](inputs):
+            if table.rows:
+                print(f"\n{table}", flush=True)
+    except (BenchError, OSError, HTTPException) as error:
+        print(f"\nThe section `{name}` failed.", flush=True)
+        print(f"bench: {name}: {error}", file=sys.stderr)
+        return False
+    return True
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m bench",
-        description="Measures modeplan on generated inputs and on yours, and prints Markdown tables. "
+        description="Measures modeplan on your inputs or on generated ones, and prints Markdown tables. "
         "A missed limit shows in its table, and not in the exit status.",
     )
     parser.add_argument(
@@ -51,7 +68,8 @@ def _parser() -> argparse.ArgumentParser:
         nargs="*",
         type=Path,
         metavar="FOLDER",
-        help="holds .ptx, .ll or .json inputs; each subfolder is a set, and so are the files beside them",
+        help="holds .ptx, .ll or .json inputs; each subfolder is a set, and so are the files beside them. "
+        "Generated sets stand in for the formats that no folder has. The batch section uses the first one",
     )
     parser.add_argument(
         "--only",

@@ -27,8 +27,13 @@ class InputSet(NamedTuple):
     def size(self) -> int:
         return sum(map(size_of, self.paths))
 
+    def name_of(self, path: Path) -> str:
+        return f"{self.name.removesuffix(f'/*{self.suffix}')}/{path.name}"
+
 
 class Inputs:
+    """`small` has one file of each format, and `sets` at least one set. `corpus` is the first folder."""
+
     def __init__(self, folders: Sequence[Path], zluda: Path | None, scratch: Path, quick: bool) -> None:
         self.scratch, self._quick = scratch, quick
         given = [each for folder in folders for each in sets_in(folder)]
@@ -38,11 +43,14 @@ class Inputs:
             self.write("small.ptx", sources.ptx(kernels=1)),
             self.write("small.ll", sources.llvm(kernels=1)),
         ]
-        self.folders = [*folders, self._generate()]
-        self.sets = given + sets_in(self.folders[-1])
+        missing = FORMAT_OF_SUFFIX.keys() - {each.suffix for each in given}
+        for name, text in self._generated(missing):
+            self.write(f"generated/{name}", text)
+        self.sets = given + (sets_in(scratch / "generated") if missing else [])
+        self.corpus = folders[0] if folders else scratch / "generated"
 
     def scaled(self, count: int) -> int:
-        return max(count // 100, 2) if self._quick else count
+        return max(count // 200, 2) if self._quick else count
 
     def write(self, name: str, text: str) -> Path:
         path = self.scratch / name
@@ -50,14 +58,15 @@ class Inputs:
         path.write_text(text)
         return path
 
-    def _generate(self) -> Path:
-        for shape, blocks in dense.SUITE:
-            name = f"{shape.__name__}-{self.scaled(blocks)}.json"
-            self.write(f"generated/generated-dense/{name}", dense.as_json(shape(self.scaled(blocks))))
-        for seed in range(4):
-            self.write(f"generated/generated-ptx/{seed}.ptx", sources.ptx(self.scaled(60), seed))
-            self.write(f"generated/generated-llvm/{seed}.ll", sources.llvm(self.scaled(30), seed))
-        return self.scratch / "generated"
+    def _generated(self, suffixes: set[str]) -> Iterator[tuple[str, str]]:
+        if ".json" in suffixes:
+            for shape in dense.SHAPES:
+                yield f"generated-dense/{shape.__name__}.json", dense.as_json(shape(self.scaled(10_000)))
+        if ".ptx" in suffixes:
+            for seed in range(4):
+                yield f"generated-ptx/{seed}.ptx", sources.ptx(self.scaled(60), seed)
+        if ".ll" in suffixes:
+            yield "generated-llvm/kernels.ll", sources.llvm(self.scaled(120))
 
 
 def sets_in(folder: Path) -> list[InputSet]:

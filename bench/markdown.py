@@ -9,15 +9,15 @@ class Table:
     def __init__(self, title: str, method: str, *columns: str) -> None:
         self._heading = f"### {title}\n\n{method}\n"
         self._columns = columns
-        self._rows: list[str] = []
+        self.rows: list[str] = []
 
     def add(self, *cells: object) -> None:
         texts = (number(cell) if isinstance(cell, int | float) else str(cell) for cell in cells)
-        self._rows.append(_row(*texts))
+        self.rows.append(_row(*texts))
 
     def __str__(self) -> str:
         rule = "|---" + "|--:" * (len(self._columns) - 1) + "|"
-        return "\n".join([self._heading, _row(*self._columns), rule, *self._rows])
+        return "\n".join([self._heading, _row(*self._columns), rule, *self.rows])
 
 
 def number(value: float) -> str:
@@ -32,6 +32,14 @@ def times(ratio: float) -> str:
 
 def yes_or_no(holds: bool) -> str:
     return "yes" if holds else "**no**"
+
+
+def at_most(ratio: float, limit: float) -> list[str]:
+    return [times(ratio), f"{limit}x", yes_or_no(ratio <= limit)]
+
+
+def at_least(ratio: float, limit: float) -> list[str]:
+    return [times(ratio), f"{limit}x or more", yes_or_no(ratio >= limit)]
 
 
 def code(name: str) -> str:

@@ -13,8 +13,12 @@ from typing import NamedTuple
 
 from bench.errors import BenchError
 from bench.processes import ALL_CORES, ENVIRONMENT, modeplan
-from bench.timing import best
+from bench.timing import repeated
 
+WARM = (
+    "The service has started, and loaded NumPy, PuLP and HiGHS, before the clock runs; the start-up table "
+    "has that cost."
+)
 _CONTENT_TYPES = {".json": "application/json", ".ptx": "text/x-ptx", ".ll": "text/x-llvm"}
 
 
@@ -24,6 +28,7 @@ class Reply(NamedTuple):
 
 
 class Planned(NamedTuple):
+    first_seconds: float
     seconds: float
     optimal: bool
     writes: int
@@ -41,7 +46,7 @@ class Client:
         return self._exchange("POST", route, path.read_bytes(), headers, path)
 
     def plan_all(self, paths: Sequence[Path]) -> Planned:
-        """The fastest of a few passes over the files. It is `optimal` only if every plan of every pass is."""
+        """The first and the fastest of a few passes over the files, `optimal` only if every plan was."""
         passes = []
 
         def one_pass() -> float:
@@ -50,7 +55,8 @@ class Client:
             passes.append((all(p["optimal"] for p in plans), sum(p["cost"]["writes"] for p in plans)))
             return sum(reply.seconds for reply in replies)
 
-        return Planned(best(one_pass), *min(passes))
+        seconds = repeated(one_pass)
+        return Planned(seconds[0], min(seconds), *min(passes))
 
     def _exchange(
         self, method: str, route: str, body: bytes | None, headers: dict[str, str], subject: object
@@ -71,7 +77,7 @@ def serving(scratch: Path, cores: int = ALL_CORES) -> Iterator[Client]:
     allowed = sorted(os.sched_getaffinity(0))[:cores]
     # The connection idles while whole processes are measured.
     command = modeplan(
-        "serve", "--port=0", "--client-timeout=600", prelude=f"import os; os.sched_setaffinity(0, {allowed})"
+        "serve", "--port=0", "--client-timeout=3600", prelude=f"import os; os.sched_setaffinity(0, {allowed})"
     )
     with log.open("wb") as output, subprocess.Popen(command, env=ENVIRONMENT, stderr=output) as server:
         try:

@@ -10,19 +10,19 @@ from time import perf_counter
 from bench.generated import dense
 
 MB = 1_000_000
-_MOST_REPEATS = 5
-_ENOUGH_SECONDS = 2.5
+_LEAST_PASSES, _MOST_PASSES = 2, 5
+_ENOUGH_SECONDS = 2.0
 
-BEST_OF = f"the best of up to {_MOST_REPEATS} runs, stopping after {_ENOUGH_SECONDS} s"
+BEST_OF = f"the best of {_LEAST_PASSES} to {_MOST_PASSES} passes"
 UNIT = "One unit is `json.loads` on 1 MB of module JSON with the cycle collector off, timed beside each row."
 
 
-def best(measure: Callable[[], float]) -> float:
-    """The least of several timings: other work on the machine only ever adds to them."""
-    seconds: list[float] = []
-    while len(seconds) < _MOST_REPEATS and sum(seconds) < _ENOUGH_SECONDS:
+def repeated(measure: Callable[[], float]) -> list[float]:
+    """The least of these is the one to trust: other work on the machine only ever adds to a timing."""
+    seconds = [measure() for _ in range(_LEAST_PASSES)]
+    while len(seconds) < _MOST_PASSES and sum(seconds) < _ENOUGH_SECONDS:
         seconds.append(measure())
-    return min(seconds)
+    return seconds
 
 
 def unit() -> float:
@@ -31,11 +31,11 @@ def unit() -> float:
 
     def load() -> float:
         start = perf_counter()
-        json.loads(text)
+        _module = json.loads(text)  # Held, so that freeing it is not timed.
         return perf_counter() - start
 
     with collector_off():
-        return best(load) * MB / len(text)
+        return min(repeated(load)) * MB / len(text)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ instruction that the rules below do not name needs nothing.
 
 from collections.abc import Iterator
 from functools import cache
+from typing import cast
 
 from formats.ptx import Source
 from formats.ptx.calls import Calls
@@ -31,19 +32,19 @@ def zluda_module(ptx: str) -> Module:
     calls = Calls(text, outline)
     for function in module["functions"]:
         if body := outline.routines[function["name"]].body:
-            for block, span in zip(function["blocks"], basic_blocks(text, body, calls), strict=True):
+            for block, span in zip(function["blocks"] or (), basic_blocks(text, body, calls), strict=True):
                 block["ops"] = list(_ops(block, text.code[span.start : span.end]))
                 block.pop("reorder", None)
     return module
 
 
 def _ops(block: Block, code: str) -> Iterator[Op]:
-    calls = (op for op in block.get("ops", ()) if op.get("call") or op.get("clobber"))
+    calls = (op for op in block.get("ops") or () if op.get("call") or op.get("clobber"))
     last = None
     for _, _, opcode, _ in STATEMENT.findall(code):
         for op in [next(calls)] if opcode.startswith("call") else zluda_steps("".join(opcode.split())):
             if op != last or "note" in op:
-                yield dict(last := op)
+                yield cast(Op, dict(last := op))
 
 
 @cache

@@ -60,7 +60,14 @@ def shared(size: int) -> Json:
     return {"functions": functions}
 
 
-SUITE = [(nested, 10_000), (sparse, 10_000), (tangled, 10_000), (shared, 10_000), (nested, 50_000)]
+def knotted(size: int) -> Json:
+    """Every block jumps anywhere, which is so far from a tree that even a small one needs the ILP."""
+    random = Random(size)
+    graph = [[*targets, *random.sample(range(1, size), 4)] if targets else [] for targets in _chain(size)]
+    return {"functions": [function("k", _with_needs(random, graph, share=0.5))], "options": {"uniform": True}}
+
+
+SHAPES = (nested, sparse, tangled, shared)
 
 
 def function(name: str, blocks: list[Json], kind: str = "kernel") -> Json:

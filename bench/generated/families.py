@@ -59,7 +59,7 @@ FAMILIES = {
     "blocks": (nested, 2000),
     "kernels": (kernels, 500),
     "ops in a block": (ops_in_a_block, 3000),
-    "successors": (successors, 2000),
+    "successors": (successors, 400),
     "loop depth": (loop_depth, 1000),
     "call depth": (call_depth, 1000),
 }

@@ -1,4 +1,4 @@
-"""PTX and LLVM IR: kernels of loops that compute mostly in one mode, with directed rounding here and there."""
+"""PTX and LLVM IR: kernels of loops that mostly keep to one mode, with directed rounding here and there."""
 
 from collections.abc import Iterator
 from random import Random

@@ -13,8 +13,9 @@ _PER_INPUT_MB = 25
 
 def report(inputs: Inputs) -> Iterator[Table]:
     method = (
-        "The peak resident size of `modeplan plan` on each set's largest file, and on each file over 0.5 MB "
-        f"of a JSON set. The limit is {_FIXED_MB} MB plus {_PER_INPUT_MB} times the input."
+        "The peak resident size of `modeplan plan`, libraries included, on each set's largest file, and "
+        "on each file over 0.5 MB of a JSON set. "
+        f"The limit is {_FIXED_MB} MB plus {_PER_INPUT_MB} times the input."
     )
     table = Table("Peak memory", method, "input", "MB", "peak, MB", "limit, MB", "holds")
     for each in inputs.sets:
@@ -25,5 +26,5 @@ def report(inputs: Inputs) -> Iterator[Table]:
             megabytes = size_of(path) / MB
             peak = measure(modeplan("plan", path)).peak_bytes / MB
             limit = _FIXED_MB + _PER_INPUT_MB * megabytes
-            table.add(code(f"{each.name}/{path.name}"), megabytes, peak, limit, yes_or_no(peak <= limit))
+            table.add(code(each.name_of(path)), megabytes, peak, limit, yes_or_no(peak <= limit))
     yield table

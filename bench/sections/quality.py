@@ -9,7 +9,7 @@ from typing import NamedTuple
 import solver
 from bench.errors import blaming
 from bench.inputs import Inputs, InputSet
-from bench.markdown import NOTHING, Table, code, number, times, yes_or_no
+from bench.markdown import NOTHING, Table, at_least, code, number, times, yes_or_no
 from bench.timing import collector_off
 from bench.zluda_counts import Counts, counts_for, on_zludas_footing, total
 from bench.zluda_requirements import zluda_module
@@ -66,22 +66,22 @@ def _plans(path: Path) -> list[Plan]:
 
 def _cost_table(outcomes: list[Outcome]) -> Table:
     method = (
-        "Only code that a kernel reaches counts, every branch may diverge, and calls to the outside leave the "
-        "mode alone. *Executed* is an estimate from branch weights, for one entry of each kernel. A set's gain "
-        f"counts if ZLUDA executes {_LEAST_EXECUTED} writes or more, and for at most {_MOST_GAIN}x."
+        "Only code that a kernel reaches counts, every branch may diverge, and calls to the outside leave "
+        "the mode alone. *Executed* is an estimate from branch weights, for one entry of each kernel. A "
+        f"set's gain counts if ZLUDA executes {_LEAST_EXECUTED} writes or more, and up to {_MOST_GAIN}x."
     )
     columns = ("writes", "ZLUDA's", "prologues", "ZLUDA's", "executed", "ZLUDA's")
-    table = Table("Plan quality", method, "set", *columns, "optimal", "gain", "at least", "holds")
+    table = Table("Plan quality", method, "set", *columns, "optimal", "gain", "limit", "holds")
     gains = []
     for name, own, zluda, _, optimal in outcomes:
         verdict = [NOTHING] * 3
         if zluda and zluda.executed >= _LEAST_EXECUTED:
             gains += _factors([zluda.executed, own.executed])
-            verdict = _against(gains[-1], 1)
+            verdict = at_least(gains[-1], 1)
         figures = (cell for pair in zip(own, zluda or [NOTHING] * 3, strict=True) for cell in pair)
         table.add(code(name), *figures, yes_or_no(optimal), *verdict)
     if gains:
-        table.add(f"geometric mean of {len(gains)}", *[""] * 7, *_against(geometric_mean(gains), _GOAL))
+        table.add(f"geometric mean of {len(gains)}", *[""] * 7, *at_least(geometric_mean(gains), _GOAL))
     return table
 
 
@@ -111,7 +111,3 @@ def _factors(executed: list[float]) -> list[float]:
     """The gain of each step. Their product is the gain of the last figure over the first."""
     capped = [max(each, executed[0] / _MOST_GAIN) for each in executed]
     return [before / after for before, after in pairwise(capped)]
-
-
-def _against(gain: float, least: int) -> list[str]:
-    return [times(gain), times(least), yes_or_no(gain >= least)]

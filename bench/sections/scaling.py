@@ -7,24 +7,22 @@ from bench.generated.dense import as_json
 from bench.generated.families import FAMILIES
 from bench.inputs import Inputs
 from bench.markdown import Table, number, times, yes_or_no
-from bench.processes import measure, modeplan
-from bench.server import serving
+from bench.processes import IMPORT_LAZY_LIBRARIES, measure, modeplan
+from bench.server import WARM, serving
 from bench.timing import BEST_OF, MB
 
 _LIMIT = 12
-# Only some plans load these, which would pass for growth, or hide it.
-_LAZY_LIBRARIES = "import highspy, networkx, numpy, pulp"
 
 
 def report(inputs: Inputs) -> Iterator[Table]:
     method = (
-        f"Time is `POST /plan` on one core: {BEST_OF}. Memory is the peak of `modeplan plan` above its peak "
-        "on a small file, with the solver's libraries loaded in both, and counts as at least 1 MB."
+        f"Time is `POST /plan` on one core: {BEST_OF}. {WARM} Memory is the peak of `modeplan plan` above "
+        "its peak on a small file, with those libraries loaded in both, and counts as at least 1 MB. A row "
+        "holds only if both plans are `optimal`."
     )
     columns = ("dimension", "size", "writes", "optimal", "seconds", "ratio", "memory, MB", "ratio")
     table = Table("Ten times the input", method, *columns, "limit", "holds")
-    # The first run may have to compile bytecode, which takes memory too.
-    floor = min(_peak(inputs.small[0]) for _ in range(2))
+    floor = _peak(inputs.small[0])
     with serving(inputs.scratch, cores=1) as client:
         for name, (family, size) in FAMILIES.items():
             sizes = inputs.scaled(size), 10 * inputs.scaled(size)
@@ -37,13 +35,13 @@ def report(inputs: Inputs) -> Iterator[Table]:
             table.add(
                 *(name, _both(*sizes), _both(small.writes, large.writes), yes_or_no(optimal)),
                 *(_both(small.seconds, large.seconds), times(slower), _both(*memory), times(larger)),
-                *(times(_LIMIT), yes_or_no(optimal and max(slower, larger) <= _LIMIT)),
+                *(f"{_LIMIT}x", yes_or_no(optimal and max(slower, larger) <= _LIMIT)),
             )
     yield table
 
 
 def _peak(path: Path) -> int:
-    return measure(modeplan("plan", path, prelude=_LAZY_LIBRARIES)).peak_bytes
+    return measure(modeplan("plan", path, prelude=IMPORT_LAZY_LIBRARIES)).peak_bytes
 
 
 def _both(*values: float) -> str:

@@ -5,22 +5,30 @@ from pathlib import Path
 
 from bench.inputs import Inputs, InputSet, block_count, size_of
 from bench.markdown import NOTHING, Table, code, yes_or_no
-from bench.server import Client, serving
+from bench.server import WARM, Client, serving
 from bench.timing import BEST_OF, MB, UNIT, unit
 
 _PTX_LIMIT = 12
 _JSON_LIMIT = 8
 _DENSE_LIMIT = 50
 _DENSE_BLOCKS = 10_000
-_COLUMNS = ("MB", "writes", "seconds", "unit, ms", "units per MB", "optimal", "limit", "holds")
+_COLUMNS = (
+    "MB",
+    "writes",
+    "first pass, s",
+    "best, s",
+    "unit, ms",
+    "units per MB",
+    "optimal",
+    "limit",
+    "holds",
+)
 
 
 def report(inputs: Inputs) -> Iterator[Table]:
     sources = [each for each in inputs.sets if each.suffix != ".json"]
     modules = [each for each in inputs.sets if each.suffix == ".json"]
     with serving(inputs.scratch, cores=1) as client:
-        for path in inputs.small:
-            client.post("/plan", path)
         yield _source_table(client, sources)
         yield _json_table(client, sources, modules, inputs.scratch)
         yield _dense_table(client, modules)
@@ -29,6 +37,7 @@ def report(inputs: Inputs) -> Iterator[Table]:
 def _source_table(client: Client, sources: list[InputSet]) -> Table:
     method = (
         f"Each file goes through `POST /plan` in turn, with the service held to one core: {BEST_OF}. "
+        f"{WARM} The first pass also pays for what a worker loads or caches on first use. "
         f"{UNIT} The limit is for sets of over 1 MB of PTX."
     )
     table = Table("PTX and LLVM IR to plan", method, "set", *_COLUMNS)
@@ -38,7 +47,10 @@ def _source_table(client: Client, sources: list[InputSet]) -> Table:
 
 
 def _json_table(client: Client, sources: list[InputSet], modules: list[InputSet], scratch: Path) -> Table:
-    method = "The same for what `POST /convert` makes of those files, and for JSON inputs that are not dense."
+    method = (
+        "The same for what `POST /convert` makes of those files, per MB of that JSON, and for JSON inputs "
+        f"of under {_DENSE_BLOCKS:,} blocks."
+    )
     table = Table("Module JSON to plan", method, "set", *_COLUMNS)
     for each in sources:
         converted = InputSet(each.name, [scratch / f"converted-{n}.json" for n in range(len(each.paths))])
@@ -57,17 +69,17 @@ def _dense_table(client: Client, modules: list[InputSet]) -> Table:
     table = Table("Dense modules", method, "module", *_COLUMNS)
     for each in modules:
         for path in sorted(filter(_is_dense, each.paths), key=size_of):
-            alone = InputSet(f"{each.name}/{path.name}", [path])
+            alone = InputSet(each.name_of(path), [path])
             table.add(*_row(client, alone, _DENSE_LIMIT, must_be_optimal=True))
     return table
 
 
 def _row(client: Client, files: InputSet, limit: int | None, must_be_optimal: bool = False) -> list[object]:
     before = unit()
-    seconds, optimal, writes = client.plan_all(files.paths)
+    first, seconds, optimal, writes = client.plan_all(files.paths)
     one_unit, megabytes = min(before, unit()), files.size / MB
     rate = seconds / one_unit / megabytes
-    figures = [code(files.name), megabytes, writes, seconds, one_unit * 1000, rate, yes_or_no(optimal)]
+    figures = [code(files.name), megabytes, writes, first, seconds, one_unit * 1000, rate, yes_or_no(optimal)]
     if limit is None:
         return [*figures, NOTHING, NOTHING]
     return [*figures, limit, yes_or_no(rate <= limit and (optimal or not must_be_optimal))]
