@@ -8,28 +8,25 @@ from collections import defaultdict
 from itertools import combinations
 from math import inf
 
-from tests.solver.reference import DEFAULTS, FIELDS, QUIT, Applied, Prologue
-from tests.solver.wave_rule import RETURN, Quit, reached
+from tests.solver.places import START, Places, with_empty_prologues
+from tests.solver.reference import DEFAULTS, MEASURES, Applied, Prologue
 
-MEASURES = {"speed": ("executed", "writes", "prologues"), "size": ("writes", "prologues", "executed")}
 MAX_PROLOGUES = 3
-_UNKNOWN = "unknown"
-_ENDLESS_RUNS = 1e6
 
 
 def rank(cost, objective):
     return tuple(round(cost[measure], 7) for measure in MEASURES[objective])
 
 
-def cheapest_plan(module):
+def cheapest_plan(module, profiles):
     bare = Applied(module)
     objective = bare.options.get("objective", "speed")
     best, best_cost = None, dict.fromkeys(MEASURES[objective], inf)
     for prologues in _prologue_sets(bare):
-        applied = Applied(module, _plan(bare, [(name, b, sources, {}) for name, b, sources in prologues]))
+        applied = with_empty_prologues(module, prologues, profiles)
         cost, sets = {"writes": 0, "executed": 0.0, "prologues": len(prologues)}, defaultdict(dict)
         for group in applied.groups:
-            found = _Places(applied, group).cheapest(objective, cost, best_cost)
+            found = _Search(applied, group).cheapest(objective, cost, best_cost)
             if not found:
                 break
             cost, values = found
@@ -51,6 +48,7 @@ def _prologue_sets(bare):
             for count in range(1, len(sources) + (block == body.entry)):
                 subsets = [s for s in combinations(free, count) if count > 1 or len(body.cfg[s[0]]) > 1]
                 candidates += [(name, block, subset) for subset in subsets]
+        candidates += sorted((name, block, (*sorted(sources),)) for block, sources in body.waves.loops)
     for count in range(MAX_PROLOGUES + 1):
         for chosen in combinations(candidates, count):
             edges = [(name, source, block) for name, block, sources in chosen for source in sources]
@@ -58,17 +56,10 @@ def _prologue_sets(bare):
                 yield chosen
 
 
-def _plan(applied, prologues):
-    plans = {name: {"name": name, "writes": [], "prologues": []} for name in applied.bodies}
-    for name, block, sources, values in prologues:
-        plans[name]["prologues"].append({"block": block, "from": [*sources], "set": values})
-    return {"functions": [*plans.values()]}
-
-
 def _filled(applied, sets):
     for (name, block, before), values in sets.items():
         plan = applied.plans[name]
-        if block == "(start)":
+        if block == START:
             plan["initial"] = values
         elif isinstance(block, Prologue):
             plan["prologues"][block.number]["set"] = values
@@ -77,76 +68,7 @@ def _filled(applied, sets):
     return {"functions": [*applied.plans.values()]}
 
 
-class _Places:
-    """How one group of fields travels, when each function has one entry mode and one exit mode."""
-
-    def __init__(self, applied, group):
-        self.applied, self.group = applied, group
-        self.links = defaultdict(list)
-        self.needs = {}
-        self.sources = {}  # the values that a node gives; an absent field is the planner's choice
-        self.runs = {}  # of the places that can hold a write
-        for name in applied.kernels:
-            applied.plans[name]["initial"] = DEFAULTS
-        self.live = applied.values(FIELDS[0]).keys()
-        for name, body in applied.bodies.items():
-            if name in applied.kernels or self._touches(name):
-                self._add_function(name, body)
-
-    def _touches(self, name):
-        applied = self.applied
-        for other in reached(applied.callees, [name]):
-            body = applied.bodies.get(other)
-            ops = [op for block in body.cfg for _, op in body.steps[block]] if body else []
-            if not body and not applied.functions[other].get("preserves_mode"):
-                return True
-            if any(op.get("clobber") or op.keys() & self.group for op in [*ops, applied.convention(other)]):
-                return True
-        return False
-
-    def _unknown_but(self, values):
-        return {field: values.get(field, _UNKNOWN) for field in self.group}
-
-    def _add_function(self, name, body):
-        applied, start = self.applied, (name, "(start)", 0)
-        self.links[start].append((name, body.entry, 0))
-        if name in applied.kernels:
-            self.sources[start] = {f: v for f, v in applied.pinned(name).items() if f in self.group}
-        elif name in applied.exported:
-            self.sources[start] = self._unknown_but(applied.convention(name))
-        self.needs[name, RETURN, 0] = applied.convention(name)
-        for block, targets in body.wave_steps.items():
-            last = 0 if isinstance(block, Quit | Prologue) else len(body.steps[block])
-            if (name, block, last) in self.live:
-                self.links[name, block, last] += [(name, target, 0) for target in targets]
-        for block in body.cfg:
-            runs = applied.runs(name, block)
-            self.runs[name, block, 0] = runs = _ENDLESS_RUNS if runs == inf else runs
-            for index, op in body.steps[block]:
-                if index is not None and (name, block, index) in self.live:
-                    self._add_op(name, block, index, op)
-                    if op.keys() & {*self.group, "call", "clobber"}:
-                        self.runs[name, block, index + 1] = runs
-
-    def _add_op(self, name, block, index, op):
-        applied, callee = self.applied, op.get("call")
-        node, after, stray = (name, block, index, "op"), (name, block, index + 1), (name, Quit(block), 0)
-        self.links[name, block, index].append(node)
-        self.needs[node] = applied.needs(op)
-        if callee in applied.bodies:
-            returned, quit = (callee, RETURN, 0), (callee, QUIT, 0)
-            touches = self._touches(callee)
-            if touches:
-                self.links[node].append((callee, applied.bodies[callee].entry, 0))
-            for end, onward in ((returned, after), (quit, stray)):
-                if end in self.live:
-                    self.links[end if touches else node].append(onward)
-        elif op.get("clobber") or (callee and not applied.functions[callee].get("preserves_mode")):
-            self.sources[*node, "done"] = self._unknown_but(applied.convention(callee) if callee else {})
-            self.links[*node, "done"].append(after)
-        else:
-            self.links[node].append(after)
-
+class _Search(Places):
     def cheapest(self, objective, cost, bound):
         """The least total with `cost`, and what to set where. None if it would not be below `bound`."""
         best = None
@@ -164,7 +86,7 @@ class _Places:
                         more = {"writes": cost["writes"] + 1, "executed": cost["executed"] + self.runs[place]}
                         search((*written, place), barred.union(remedies[:n]), cost | more)
                     return
-                if source in written or source[:2] in ((k, "(start)") for k in self.applied.kernels):
+                if source in written or source[:2] in ((k, START) for k in self.applied.kernels):
                     values[source] = {field: given.get(field, DEFAULTS[field]) for field in self.group}
             best = cost, values
 

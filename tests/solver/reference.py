@@ -1,4 +1,4 @@
-"""What a module and a plan mean, written from the contract with none of the solver's code or care for speed."""
+"""What a module and a plan mean, by the contract, with none of the solver's code or care for speed."""
 
 import json
 from collections import defaultdict
@@ -16,6 +16,7 @@ VALUES = dict.fromkeys(DENORMAL, ("flush", "preserve")) | dict.fromkeys(
     ROUNDING, ("nearest", "up", "down", "zero")
 )
 DEFAULTS = dict.fromkeys(DENORMAL, "preserve") | dict.fromkeys(ROUNDING, "nearest")
+MEASURES = {"speed": ("executed", "writes", "prologues"), "size": ("writes", "prologues", "executed")}
 QUIT = "(quit)"
 
 
@@ -61,7 +62,8 @@ def is_valid_order(ops, order, window):
 class Body:
     """A function's reachable blocks with a plan applied. A step is `(old index, op)` or `(None, set)`."""
 
-    def __init__(self, function, plan, options):
+    def __init__(self, function, plan, options, profile):
+        self._profile = profile
         self.blocks = {block["id"]: block for block in function["blocks"]}
         self.entry = function["blocks"][0]["id"]
         self._uniform = options.get("uniform")
@@ -114,7 +116,7 @@ class Body:
         return steps
 
     def shares(self, block):
-        """Absent weights count as equal: the contract leaves their estimate open."""
+        """Absent weights count as equal."""
         targets = self.edges[block]
         weights = [*map(Fraction, self.blocks.get(block, {}).get("weights") or [1] * len(targets))]
         shares = defaultdict(Fraction)
@@ -125,6 +127,8 @@ class Body:
     @cached_property
     def runs(self):
         """Each block's expected runs for one entry, exactly; infinite in a loop that no weight leaves."""
+        if self._profile:
+            return self._profiled_runs()
         shares = {block: self.shares(block) for block in self.cfg}
         taken = {block: [t for t, share in shares[block].items() if share] for block in self.cfg}
         taken = {block: taken[block] for block in reached(taken, [self.entry])}
@@ -139,11 +143,25 @@ class Body:
         finite = {block: float(row[-1]) for block, row in zip(blocks, rows, strict=True)}
         return dict.fromkeys(self.cfg, 0.0) | finite | dict.fromkeys(endless, inf)
 
+    def _profiled_runs(self):
+        runs = defaultdict(float)
+        for block, own in self._profile.items():
+            runs[block] = own["runs"]
+            for target in self.cfg[block]:
+                if isinstance(target, Prologue):
+                    runs[target] += own["runs"] * own["shares"][target.block]
+        return runs
+
 
 class Applied:
-    """A module with a plan applied, or with none."""
+    """A module with a plan applied, or with none.
 
-    def __init__(self, module, plan=None):
+    The contract leaves open how absent weights and endless loops are estimated. Where that matters,
+    `profiles` gives each function's `profile`, and its runs are taken from there.
+    """
+
+    def __init__(self, module, plan=None, profiles=None):
+        self.profiles = profiles or {}
         module = without_nulls(module)
         self.plans = {p["name"]: p for p in without_nulls(plan)["functions"]} if plan else {}
         self.options = module.get("options", {})
@@ -151,7 +169,7 @@ class Applied:
         self.functions = {function["name"]: function for function in module["functions"]}
         self.kernels = [name for name, function in self.functions.items() if function["kind"] == "kernel"]
         self.bodies = {
-            name: Body(function, self.plans.get(name, {}), self.options)
+            name: Body(function, self.plans.get(name, {}), self.options, self.profiles.get(name))
             for name, function in self.functions.items()
             if "blocks" in function
         }
@@ -179,13 +197,23 @@ class Applied:
         assert written and sorted(values) == sorted(field for group in written for field in group)
         return len(written)
 
+    def starts(self, field):
+        """Each function that is entered from outside, with the field's value then."""
+        starts = [(name, self.plans[name]["initial"][field]) for name in self.kernels if name in self.bodies]
+        return starts + [(name, self.convention(name).get(field)) for name in self.exported]
+
+    def leaves_alone(self, name, field, end):
+        """Whether some way through a function to RETURN or QUIT keeps the field as it was."""
+        return "kept" in self._follow(field, [(name, "kept")], True)[1][(name, "kept"), end]
+
     def values(self, field, waves=True):
         """What the field may hold before each `(function, block, step)`, with calls matched to returns.
 
         None is an unknown value.
         """
-        starts = [(name, self.plans[name]["initial"][field]) for name in self.kernels if name in self.bodies]
-        starts += [(name, self.convention(name).get(field)) for name in self.exported]
+        return self._follow(field, self.starts(field), waves)[0]
+
+    def _follow(self, field, starts, waves):
         pending = [((name, value), self.bodies[name].entry, 0, value) for name, value in starts]
         seen, held = set(), defaultdict(set)
         outcomes, waiting = defaultdict(set), defaultdict(set)  # by context and way of ending
@@ -210,7 +238,7 @@ class Applied:
                     pending += [(*place, outcome) for outcome in outcomes[inner, end]]
             else:
                 pending.append((context, block, step + 1, self.after(body.steps[block][step], field, value)))
-        return held
+        return held, outcomes
 
     def after(self, step, field, value):
         """The value after a step that is no call to a defined function."""
@@ -252,7 +280,7 @@ class Applied:
         return entered
 
     def runs(self, name, block):
-        return _times(self.entered[name], self.bodies[name].runs[block])
+        return _times(1.0 if self.profiles else self.entered[name], self.bodies[name].runs[block])
 
     def cost(self):
         writes = [

@@ -10,7 +10,7 @@ import solver
 from schemas.module import Module
 from schemas.parsing import parse_json
 from schemas.plan import Plan
-from tests.solver.reference import FIELDS, Applied
+from tests.solver.reference import FIELDS, MEASURES, Applied
 
 NEAREST, UP, DOWN, ZERO = ({"rounding_f32": value} for value in ("nearest", "up", "down", "zero"))
 FLUSH, PRESERVE = ({"denormal_f32": value} for value in ("flush", "preserve"))
@@ -64,15 +64,34 @@ def planned(module):
         else:
             assert "initial" not in own
     assert not applied.faults()
-    assert_cost(plan["cost"], applied)
+    assert plan["cost"] == pytest.approx(counted_cost(module, plan), rel=1e-9)
     return plan
 
 
-def assert_cost(cost, applied):
-    counted = applied.cost()
+def counted_cost(module, plan):
+    applied = Applied(module, plan)
     blocks = [block for body in applied.bodies.values() for block in body.blocks.values()]
-    estimated = any(len(b.get("successors", ())) > 1 and "weights" not in b for b in blocks)
-    if estimated or counted["executed"] == inf:
-        assert 0 <= cost["executed"] < inf
-        counted["executed"] = cost["executed"]
-    assert cost == pytest.approx(counted, rel=1e-9)
+    estimated = any(len(block.get("successors", ())) > 1 and "weights" not in block for block in blocks)
+    too_large_to_solve = any(len(body.cfg) > 30 for body in applied.bodies.values())
+    if estimated or too_large_to_solve or applied.cost()["executed"] == inf:
+        applied = Applied(module, plan, profiles_of(module))
+    return applied.cost()
+
+
+def profiles_of(module):
+    plan = solver.plan(with_options(module, explain=True, time_limit=0, reorder_window=0))
+    return {function["name"]: function["profile"] for function in plan["functions"]}
+
+
+def first_measure(module, plan):
+    return plan["cost"][MEASURES[module["options"].get("objective", "speed")][0]]
+
+
+def at_most(value, bound):
+    """But for the weight that breaks ties."""
+    return value <= bound * (1 + 1e-9) + 1e-6
+
+
+def varied_options(seed):
+    """Four seeds in a row cover both objectives on both targets."""
+    return {"objective": ("speed", "size")[seed % 2], "target": ("gfx10", "gfx9")[seed // 2 % 2]}

@@ -40,13 +40,14 @@ def endless_loops(cfg):
 
 
 class Waves:
-    """`steps` are the extra ones, as pairs. `between_parts` are the edges that need hold no prologue.
+    """`steps` are the extra ones, as pairs. `between_parts` are the edges that need hold no prologue,
+    except that all ways into one of the `loops` may share one.
 
     The rule does not say which block of an endless loop leads to the virtual exit, so `dead_ends` does.
     """
 
     def __init__(self, cfg, divergent, returns, dead_ends):
-        self.steps, self.between_parts = set(), set()
+        self.steps, self.between_parts, self.loops = set(), set(), set()
         self._entry, self._returns = next(iter(cfg)), set(returns)
         self._graph = {b: [*cfg[b], END] if b in dead_ends or not cfg[b] else cfg[b] for b in cfg}
         branches = [block for block in cfg if block in divergent and len(cfg[block]) > 1]
@@ -94,4 +95,6 @@ class Waves:
             ]
             steps |= set(product([*last, *map(Quit, blocks)], followers + exits))
             self.between_parts |= {(b, t) for b in blocks for t in graph[b] if t in inside[head]}
+            if head not in left_over and head != region.head and any(head in graph[b] for b in blocks):
+                self.loops.add((head, frozenset(b for b in graph if head in graph[b]) - blocks))
         self.steps |= steps
