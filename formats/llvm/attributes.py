@@ -2,6 +2,7 @@
 
 import re
 
+from formats.llvm.dialects import DENORMAL_ENVIRONMENT, F32_DENORMAL, GENERAL_DENORMAL, in_current_dialect
 from formats.llvm.ir import DYNAMIC, Attributes, File, Function, Statement, Values
 from formats.llvm.syntax import STRING, name_of, words
 from schemas.errors import InputError
@@ -19,8 +20,6 @@ EFFECT_PROMISES = words(
     "speculatable"
 )
 
-GENERAL_DENORMAL, F32_DENORMAL = '"denormal-fp-math"', '"denormal-fp-math-f32"'
-DENORMAL_SPELLING = {"preserve": "ieee", "flush": "preserve-sign"}
 _DENORMAL_VALUE = {"": "preserve", "ieee": "preserve", "preserve-sign": "flush", "dynamic": DYNAMIC}
 
 
@@ -49,6 +48,7 @@ def group_members(text: str) -> dict[str, str]:
 def default_mode(function: Function, file: File) -> Values:
     """The mode that LLVM assumes throughout a function. A denormal field may be `DYNAMIC`."""
     attributes = expand(function.attributes, file)
+    attributes |= group_members(in_current_dialect(attributes.get(DENORMAL_ENVIRONMENT, "")))
     general = attributes.get(GENERAL_DENORMAL, "")
     return {
         "denormal_f32": _denormal_mode(function, attributes.get(F32_DENORMAL, general)),

@@ -1,5 +1,6 @@
 """A program of its own: parses and verifies the IR on standard input, and exits with 0 if it is valid."""
 
+import os
 import sys
 
 from llvmlite import binding
@@ -10,7 +11,9 @@ if __name__ == "__main__":
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # LLVM aborts on some bad input.
     try:
-        binding.parse_assembly(sys.stdin.buffer.read().decode()).verify()
+        module = binding.parse_assembly(sys.stdin.buffer.read().decode())
+        module.verify()
     except RuntimeError as error:
         sys.stderr.buffer.write(str(error).encode())
         sys.exit(1)
+    os._exit(0)  # Freeing the module and unloading LLVM would take a fifth of the time.

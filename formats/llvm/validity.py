@@ -11,6 +11,7 @@ from pathlib import Path
 
 import llvmlite  # noqa: F401  # Only the child uses it, but a missing extra must show as an ImportError here.
 
+from formats.llvm.dialects import in_current_dialect
 from formats.llvm.syntax import BRACKET, NAME
 from schemas.errors import InputError
 
@@ -45,16 +46,11 @@ def check_output(output: str, original: str) -> None:
         raise InputError.at_line(_quoted_line(complaint, original), f"the plan cannot be applied: {reason}")
 
 
-def with_current_names(text: str) -> str:
-    """LLVM reads the text of its older versions, but for this name in a kernel's debug information."""
-    return text.replace("cc: DW_CC_LLVM_OpenCLKernel", "cc: DW_CC_LLVM_DeviceKernel")
-
-
 def _complaint(text: str) -> str | None:
     # -P keeps this folder's modules from hiding others of the same name.
     command = [sys.executable, "-P", str(Path(__file__).with_name("llvm_process.py"))]
     child = subprocess.run(
-        command, input=with_current_names(text).encode(errors="replace"), capture_output=True, check=False
+        command, input=in_current_dialect(text).encode(errors="replace"), capture_output=True, check=False
     )
     complaint = child.stderr.decode(errors="replace").strip()
     if complaint.startswith("Traceback"):

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from formats.llvm import interference, ways_out
-from formats.llvm.attributes import DENORMAL_SPELLING, F32_DENORMAL, GENERAL_DENORMAL
+from formats.llvm.dialects import DENORMAL_ENVIRONMENT, DENORMAL_KEYS, denormal_attributes
 from formats.llvm.editor import Editor
 from formats.llvm.encoding import setreg_operands
 from formats.llvm.fences import IMMOVABLE, Fencer
@@ -18,8 +18,10 @@ from schemas.plan import Plan
 
 def apply_plan(program: Program, plan: Plan) -> str:
     placement, editor = Placement(program, plan), Editor(program.file)
+    as_environment = f"{DENORMAL_ENVIRONMENT}(" in program.file.code
     for kernel, initial in placement.restarts.items():
-        _set_denormal_attributes(editor, kernel, initial)
+        added = denormal_attributes(initial, as_environment)
+        editor.change_attributes(kernel.function.attributes, added, remove=DENORMAL_KEYS)
     if placement.writers:
         _check_target(program.file)
         interference.check(program, placement)
@@ -31,14 +33,6 @@ def apply_plan(program: Program, plan: Plan) -> str:
         if program.having(lambda step: step.needs.get("rounding_f16f64", "nearest") != "nearest"):
             _shut_out_old_llvm(editor)
     return editor.result()
-
-
-def _set_denormal_attributes(editor: Editor, kernel: Routine, initial: Values) -> None:
-    spellings = {GENERAL_DENORMAL: initial["denormal_f16f64"], F32_DENORMAL: initial["denormal_f32"]}
-    added = [
-        f'{key}="{DENORMAL_SPELLING[value]},{DENORMAL_SPELLING[value]}"' for key, value in spellings.items()
-    ]
-    editor.change_attributes(kernel.function.attributes, added, remove=spellings.keys())
 
 
 def _check_target(file: File) -> None:

@@ -55,6 +55,9 @@ def test_what_an_instruction_needs(instruction):
         (FLUSH, "flush", "preserve"),
         ('"denormal-fp-math"="preserve-sign"', "flush", "flush"),
         ('nounwind align 8 #3 "denormal-fp-math-f32"="ieee,ieee"', "preserve", "flush"),
+        ("denormal_fpenv(float: preservesign)", "flush", "preserve"),
+        ("nounwind denormal_fpenv(preservesign|preservesign)", "flush", "flush"),
+        ("denormal_fpenv( preservesign,\n float:ieee )", "preserve", "flush"),
     ],
 )
 def test_denormals_come_from_the_attributes(attributes, f32, f64):
@@ -124,6 +127,16 @@ def test_a_note_gives_the_line_and_the_instruction():
     assert [op["note"] for op in block["ops"]] == ["line 3: %x = fadd float %a, %b"]
 
 
+def test_other_versions_spellings_count_only_outside_names_strings_and_comments():
+    found = functions("""
+        ; a stray " in a comment
+        @table = global ptr getelementptr ({ [2 x ptr] }, ptr @table, i32 0, inrange i32 0, i32 1)
+        @words = constant [31 x i8] c"denormal_fpenv(ieee), inrange i"
+        declare void @denormal_fpenv(float)
+    """)
+    assert found["denormal_fpenv"]["convention"] == DEFAULT
+
+
 def test_a_file_saved_on_windows_reads_alike():
     text = kernel(f"{add('x', 'upward')} ; é\nbr label %next\nnext:\n{add('y', 'downward')}")
     assert Source("\ufeff" + text.replace("\n", "\r\n").replace(" ", "\t")).module == Source(text).module
@@ -144,6 +157,7 @@ BAD_INPUT = {
     "nesting": ("\n@g = external global " + "[1 x " * 200_000 + "i8" + "]" * 200_000, 2, "nested"),
     "ties away": (kernel(constrained("fadd", "tonearestaway")), 2, "no encoding"),
     "half flushed": (kernel("", '"denormal-fp-math"="ieee,preserve-sign"'), 1, "inputs and outputs"),
+    "flushed to plus zero": ("\n" + kernel("", "denormal_fpenv(float: positivezero)"), 2, "positive-zero"),
     "called kernel": (
         kernel("call spir_func void @s()") + "define spir_kernel void @s() { ret void }",
         2,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from formats.llvm.dialects import in_current_dialect
 from tests.llvm.support import (
     FLUSH,
     PARAMETERS,
@@ -43,15 +44,21 @@ def test_a_file_that_needs_no_write_comes_back_unchanged(attributes):
     assert planned(text) == text
 
 
-def test_a_kernel_starts_in_the_denormal_mode_of_its_callee():
-    callee = function("%x = fadd float %a, 301.0\nstore float %x, ptr addrspace(1) %out", "internal", FLUSH)
+@pytest.mark.parametrize(
+    ("keep", "flush"),
+    [
+        ('"denormal-fp-math-f32"="ieee"', FLUSH),
+        ("denormal_fpenv(ieee)", "denormal_fpenv(float: preservesign)"),
+    ],
+)
+def test_a_kernel_starts_in_the_denormal_mode_of_its_callee(keep, flush):
+    callee = function("%x = fadd float %a, 301.0\nstore float %x, ptr addrspace(1) %out", "internal", flush)
     output = planned(
-        kernel(f"call void @f({PARAMETERS})", "#0")
-        + callee
-        + '\nattributes #0 = { nounwind "denormal-fp-math-f32"="ieee" }'
+        kernel(f"call void @f({PARAMETERS})", "#0") + callee + f"\nattributes #0 = {{ nounwind {keep} }}"
     )
     assert "setreg" not in output
-    assert_runs_right(output, {float_bits(301, 32): {"denormal_f32": "flush"}})
+    assert ("fp-math" in output) == ("fp-math" in keep), "the file keeps to one dialect"
+    assert_runs_right(in_current_dialect(output), {float_bits(301, 32): {"denormal_f32": "flush"}})
 
 
 def test_prologues_take_their_edges_and_their_share_of_each_phi():

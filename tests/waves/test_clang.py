@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from formats.llvm.validity import with_current_names
+from formats.llvm.dialects import in_current_dialect
 from tests.waves.assembly import float_bits
 from tests.waves.backend import BUILDS, TRIPLE, compile_ir
 from tests.waves.judge import DEFAULT, planned, run
@@ -39,7 +39,7 @@ def tags(denormals):
 def test_kernels_run_under_their_modes(flags):
     text = clang(KERNELS, *STRICT, *flags.split())
     denormals = "flush" if "denorms" in flags else "preserve"
-    output = with_current_names(planned(text))
+    output = in_current_dialect(planned(text))
     for chip, optimised in BUILDS:
         outcome = run(output, tags(denormals), chip, optimised, outside=DEFAULT | {"denormal_f32": denormals})
         assert outcome.faults == []
