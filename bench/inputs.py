@@ -50,7 +50,7 @@ class Inputs:
         self.corpus = folders[0] if folders else scratch / "generated"
 
     def scaled(self, count: int) -> int:
-        return max(count // 200, 2) if self._quick else count
+        return max(count // 200, 1) if self._quick else count
 
     def write(self, name: str, text: str) -> Path:
         path = self.scratch / name

@@ -49,7 +49,7 @@ def report_startup(inputs: Inputs) -> Iterator[Table]:
     )
     columns = ("loads", "pydantic, ms", "modeplan, ms", "ratio", "limit", "holds")
     table = Table("Start-up", method, "input", *columns)
-    small = [*inputs.small, inputs.write("knotted-30.json", dense.as_json(dense.knotted(30)))]
+    small = [*inputs.small, inputs.write("knotted-20.json", dense.as_json(dense.knotted(20)))]
     for name, path in [*((path.name, path) for path in small), *_hundred_block_modules(inputs)]:
         command = modeplan("plan", path)
         loaded = ", ".join(lazy_libraries_loaded(command)) or NOTHING

@@ -89,7 +89,8 @@ def _lever_table(outcomes: list[Outcome]) -> Table:
     method = (
         "Executed writes as each lever is added, with the gain over the column before. *Placement* plans "
         "ZLUDA's requirements in the order of the text. *Tight requirements* plans the reader's module with "
-        "`reorder_window: 0`. *Reordering* is the default. The mean is over the sets whose gain counts."
+        "`reorder_window: 0`. *Reordering* is the default. The mean is over the sets whose gain counts, "
+        f"and a lever gets no credit for what takes a set past {_MOST_GAIN}x."
     )
     table = Table("The three levers", method, "set", "ZLUDA", "placement", "tight requirements", "reordering")
     counted = []
