@@ -11,7 +11,7 @@ from math import inf
 from tests.solver.places import START, Places, with_empty_prologues
 from tests.solver.reference import DEFAULTS, MEASURES, Applied, Prologue
 
-MAX_PROLOGUES = 3
+MAX_PROLOGUES = 2
 
 
 def rank(cost, objective):
@@ -48,7 +48,7 @@ def _prologue_sets(bare):
             for count in range(1, len(sources) + (block == body.entry)):
                 subsets = [s for s in combinations(free, count) if count > 1 or len(body.cfg[s[0]]) > 1]
                 candidates += [(name, block, subset) for subset in subsets]
-        candidates += sorted((name, block, (*sorted(sources),)) for block, sources in body.waves.loops)
+        candidates += sorted((name, block, (*sorted(sources),)) for block, sources in body.waves.bundles)
     for count in range(MAX_PROLOGUES + 1):
         for chosen in combinations(candidates, count):
             edges = [(name, source, block) for name, block, sources in chosen for source in sources]

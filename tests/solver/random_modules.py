@@ -166,3 +166,24 @@ def shared_callees(seed, kernels, functions, calls=3, fields=ROUNDING, **options
         switch["weights"] = [rng.randint(1, 9) for _ in arms]
         module["functions"].append({"name": f"k{number}", "kind": "kernel", "blocks": [switch, *arms]})
     return module
+
+
+def entangled(seed, kernels, functions, calls, fields, **options):
+    """The same, with branches, ops that may move, and joins wide enough to share a prologue."""
+    rng = Random(seed)
+    module = shared_callees(seed, kernels, functions, calls, fields, **options)
+    for function in module["functions"]:
+        if function["kind"] == "function":
+            cfg = rng.choice((structured_cfg, wide_join_cfg))(rng, rng.randint(3, 5))
+            function["blocks"] = random_blocks(rng, cfg, lambda: random_need(rng, fields), uniform=0.7)
+            for block in function["blocks"]:
+                block |= {"ops": [op | {"after": []} for op in ops_of(block)], "reorder": True}
+                block.pop("requires", None)
+                block.pop("exit", None)
+        else:
+            for arm in function["blocks"][1:]:
+                arm["successors"] = ["join"]
+                if rng.random() < 0.2:
+                    arm |= {"ops": [*random_run(rng, 3, fields), *arm["ops"]], "reorder": True}
+            function["blocks"].append({"id": "join", "ops": [random_need(rng, fields)]})
+    return module

@@ -95,3 +95,20 @@ def at_most(value, bound):
 def varied_options(seed):
     """Four seeds in a row cover both objectives on both targets."""
     return {"objective": ("speed", "size")[seed % 2], "target": ("gfx10", "gfx9")[seed // 2 % 2]}
+
+
+def in_planned_order(module, plan):
+    """The module with its ops where the plan puts them, and no freedom to move."""
+    functions = []
+    for source in module["functions"]:
+        if "blocks" in source:
+            orders = {order["block"]: order["ops"] for order in plan_of(plan, source["name"])["orders"]}
+            blocks = [
+                b | {"ops": [b["ops"][op] | {"after": None} for op in orders[b["id"]]]}
+                if b["id"] in orders
+                else b
+                for b in source["blocks"]
+            ]
+            source = source | {"blocks": blocks}
+        functions.append(source)
+    return with_options(module | {"functions": functions}, reorder_window=0)

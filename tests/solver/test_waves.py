@@ -23,7 +23,7 @@ def probe(blocks):
 
 
 def plan_with_a_leak(module, prologues, leak):
-    """All blocks and prologues but `leak` end in nearest, so the faults are at what may run right after it."""
+    """All blocks and prologues but `leak` end in nearest, so what may run right after it has a fault."""
 
     def mode(name):
         return ZEROED if name == leak else DEFAULTS

@@ -41,13 +41,13 @@ def endless_loops(cfg):
 
 class Waves:
     """`steps` are the extra ones, as pairs. `between_parts` are the edges that need hold no prologue,
-    except that all ways into one of the `loops` may share one.
+    except in `bundles`: a block, with all ways into its loop or all ways out of the part before it.
 
     The rule does not say which block of an endless loop leads to the virtual exit, so `dead_ends` does.
     """
 
     def __init__(self, cfg, divergent, returns, dead_ends):
-        self.steps, self.between_parts, self.loops = set(), set(), set()
+        self.steps, self.between_parts, self.bundles = set(), set(), set()
         self._entry, self._returns = next(iter(cfg)), set(returns)
         self._graph = {b: [*cfg[b], END] if b in dead_ends or not cfg[b] else cfg[b] for b in cfg}
         branches = [block for block in cfg if block in divergent and len(cfg[block]) > 1]
@@ -96,5 +96,8 @@ class Waves:
             steps |= set(product([*last, *map(Quit, blocks)], followers + exits))
             self.between_parts |= {(b, t) for b in blocks for t in graph[b] if t in inside[head]}
             if head not in left_over and head != region.head and any(head in graph[b] for b in blocks):
-                self.loops.add((head, frozenset(b for b in graph if head in graph[b]) - blocks))
+                self.bundles.add((head, frozenset(b for b in graph if head in graph[b]) - blocks))
+            for target in inside[head] if head not in left_over else ():
+                if len(ways_out := frozenset(b for b in blocks if target in graph[b])) > 1:
+                    self.bundles.add((target, ways_out))
         self.steps |= steps
