@@ -148,6 +148,8 @@ class Wave:
         if name.startswith("v_div_scale"):
             self.write(sources[0], 0)
             sources = sources[1:]
+        elif "mac_" in name:  # It adds to its result.
+            sources = (*sources, result)
         # A 32-bit literal is the upper half of a double.
         shifts = [32 * (width == 64 and s.kind == "integer" and s.value > 64) for s in sources]
         for count, lane in enumerate(self.lanes()):
