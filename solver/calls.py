@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from graphlib import CycleError, TopologicalSorter
+from typing import TypeVar
 
 from solver.cfg.frequency import MAX_RUNS
 from solver.modes import ALL
 from solver.program import Function, Program
+
+Node = TypeVar("Node")
 
 
 def callees(function: Function) -> list[Function]:
@@ -21,11 +24,11 @@ def callers(functions: Iterable[Function]) -> dict[Function, list[Function]]:
     return found
 
 
-def closure(starts: Iterable[Function], step: Callable[[Function], Iterable[Function]]) -> list[Function]:
+def closure(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> list[Node]:
     reached = [*starts]
     seen = set(reached)
-    for function in reached:
-        for other in step(function):
+    for node in reached:
+        for other in step(node):
             if other not in seen:
                 seen.add(other)
                 reached.append(other)

@@ -1,5 +1,7 @@
 """The loop nest, after Havlak, "Nesting of reducible and irreducible loops" (1997)."""
 
+from heapq import heappop, heappush
+
 from solver.cfg.order import Graph, find, predecessors_of
 
 NO_LOOP = -1
@@ -26,22 +28,26 @@ class LoopNest:
 
     def _find_loops(self, successors: Graph, headers: list[int], outer: list[int]) -> None:
         # In reverse postorder, whatever reaches a header by way of later blocks only is in its loop.
-        entries = predecessors_of(successors)
+        # A loop's entries are a heap, latest first, so irreducible ones are not seen again at each level.
+        predecessors = predecessors_of(successors)
+        entries: dict[int, list[int]] = {}
         collapsed = list(range(len(successors)))
         for header in reversed(headers):
             self.innermost[header] = header
-            pending, entries[header] = entries[header], []
-            while pending:
-                block = find(collapsed, pending.pop())
-                if block < header:
-                    entries[header].append(block)
-                elif block > header:
-                    collapsed[block] = header
-                    pending += entries[block]
-                    if self.innermost[block] == block:
-                        outer[block] = header
-                    else:
-                        self.innermost[block] = header
+            heap = sorted([-block for block in predecessors[header]])
+            while heap and -heap[0] >= header:
+                if (block := find(collapsed, -heappop(heap))) == header:
+                    continue
+                collapsed[block] = header
+                if block in entries:
+                    outer[block] = header
+                    fewer, heap = sorted((entries.pop(block), heap), key=len)
+                else:
+                    self.innermost[block] = header
+                    fewer = [-source for source in predecessors[block]]
+                for entry in fewer:
+                    heappush(heap, entry)
+            entries[header] = heap
 
     def _number(self, headers: list[int], outer: list[int]) -> None:
         """Numbers the loops in preorder, so that nesting is a test of intervals."""

@@ -43,6 +43,7 @@ class WaveGraph:
         self.size = self.returned + 1
         self.links = [(block, self.returned) for block in returns]
         self.sites: list[Site] = []
+        self.heads: list[int] = []  # of the regions whose parts may run in several orders; inner ones first
         self.strays = {block: self.joint(()) for block in quitting}
         if any(divergent):
             ended = [targets or (self.returned,) for targets in successors]
@@ -166,7 +167,7 @@ class _RegionLinker:
         leavers, ends = self.leavers.get(unit), self.ends[unit]
         if leavers:
             (target,) = self.successors[unit]
-            if always or len(self.regions.predecessors[target]) > len(leavers):
+            if always or len(self.regions.predecessors[target]) + (target == 0) > len(leavers):
                 start = ends[0] if len(ends) == 1 else self.graph.joint(ends)
                 ends = [self.graph.joint(())]
                 self.graph.sites.append(Site(start, ends[0], target, leavers, None))
@@ -185,6 +186,7 @@ class _RegionLinker:
         first_ends, second_ends = self._link_part(first), self._link_part(arms[1]) if len(arms) > 1 else []
         self.graph.link(before + second_ends, first[0])
         if second_ends:
+            self.graph.heads.append(head)
             self.graph.link(before + first_ends, arms[1][0])
         return before + first_ends + second_ends
 
@@ -197,6 +199,7 @@ class _RegionLinker:
             starts.append(self._start_of(part[0]) if starts else part[0])
             ends.append(self._link_part(part))
         if not cyclic:
+            self.graph.heads.append(region.units[0])
             return _link_all_but_dominated(self.graph, starts, ends, _immediate_dominators(sources))
         hub = self.graph.joint([node for end in ends for node in end])
         self.graph.links += [(hub, start) for start in starts]

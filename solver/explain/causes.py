@@ -27,7 +27,7 @@ class Causes:
         values = trails.points[write].gives
         fields = [mask for mask in MASK.values() if values & mask]
         changed = [field for field in fields if trails.values_before[write] & field & ~values]
-        # The search gives a function one mode at its return, which can ask for a write that no real path does.
+        # The search gives a function one mode at its return, which can ask for a write that no path does.
         for ways in get_args(Ways):
             for field in fields if ways == "any call" else changed:
                 if (to_need := self._served(write, field, ways)) and (

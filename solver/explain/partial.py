@@ -8,16 +8,17 @@ from solver.modes import FIELDS_OF, MASK
 from solver.program import Function, Program
 from solver.search.flow import Flow
 from solver.search.partial_insertion import PartialInsertion
+from solver.search.reach import Reach
 
 # By block and field: the kernels that decide whether it needs a write, or none if it does in any case.
 Verdicts = dict[tuple[int, FieldName], list[str]]
 
 
 def partial_verdicts(program: Program) -> dict[Function, Verdicts]:
-    touched = calls.touched_groups(program)
+    touched, reach = calls.touched_groups(program), Reach(program)
     verdicts: dict[Function, Verdicts] = defaultdict(dict)
     for component in calls.components(program, touched):
-        flow = Flow(program, touched, component)
+        flow = Flow(program, touched, reach, component)
         partial = PartialInsertion(flow, {})
         arriving = partial.arriving()
         needing = [

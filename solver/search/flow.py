@@ -1,11 +1,13 @@
 """One graph of everything that carries the mode through a component: blocks, wave steps and calls."""
 
+from itertools import chain
 from typing import NamedTuple
 
-from solver.cfg.order import reverse_postorder
+from solver.calls import closure
 from solver.cfg.waves import Site
 from solver.modes import ALL, FIELDS_OF, MIXED, overlay
 from solver.program import Function, Program
+from solver.search.reach import Reach
 
 
 class Segment(NamedTuple):
@@ -23,10 +25,12 @@ class Flow:
         self,
         program: Program,
         touched: dict[Function, int],
+        reach: Reach,
         functions: list[Function],
     ) -> None:
         self._program = program
         self._touched = touched
+        self._reach = reach
         self.segments: list[Segment | None] = []
         self.needs: list[list[int]] = []  # one for each op of a segment; a joint has one at most
         self.fields: list[int] = []  # the fields that a node carries: a call's groups take different ways
@@ -34,16 +38,18 @@ class Flow:
         self.chosen: dict[Function, int] = {}  # each kernel's start
         self.sites: dict[tuple[int, int], tuple[Function, Site]] = {}
         self.ops_at_joints: dict[int, Segment] = {}  # the calls and clobbers
+        self.heads: list[int] = []  # where the heads of the wave graphs end; outer ones first
         self._links: list[tuple[int, int]] = []
+        self._links_back: dict[int, list[tuple[int, int]]] = {}  # for each call or clobber, those out of it
         self._has_dead_code = False
         self.first_node = {function: self._add_nodes(function) for function in functions}
         self._entry = {function: self._add_entry(function) for function in functions}
         self._quit = {function: self._joint(touched[function]) for function in functions if function.quits}
         for function in functions:
             self._add_links(function)
-        self._index_links()
         if self._has_dead_code:
             self._drop_dead_code()
+        self._index_links()
 
     def _joint(self, fields: int = ALL, need: int = 0) -> int:
         return self._node(None, [need] if need else [], fields)
@@ -86,6 +92,7 @@ class Flow:
                 if block_ops and max(block_ops) > ALL:
                     last[block] = self._split(function, block, block_ops)
         self._links += [(last[source], first + target) for source, target in waves.links]
+        self.heads += [last[head] for head in reversed(waves.heads)]
         for site in waves.sites:
             link = (last[site.start], first + site.end)
             self._links.append(link)
@@ -109,14 +116,15 @@ class Flow:
             if callee and callee.blocks:
                 self._link_call(function, block, callee, at_op, node)
             else:
-                self._links.append((unknown := self._joint(), node))
+                self._links_back[at_op] = [(unknown := self._joint(), node)]
                 self.given[unknown] = overlay(ALL, callee.convention if callee else 0)
         return node
 
     def _is_harmless(self, callee: Function) -> bool:
         if not callee.blocks:
             return callee.preserves_mode
-        return not self._touched[callee] and not callee.quits and bool(callee.returns)
+        reach = self._reach
+        return not self._touched[callee] and callee in reach.returning and callee not in reach.quitting
 
     def _link_call(self, caller: Function, block: int, callee: Function, call: int, after: int) -> None:
         touched = self._touched[callee]
@@ -129,28 +137,34 @@ class Flow:
             self._links.append((call, bypass := self._joint(ALL & ~touched)))
             returns.append(bypass)
             quits.append(bypass)
-        if callee.returns:
-            self._links += [(source, after) for source in returns]
+        back = self._links_back[call] = []
+        if callee in self._reach.returning:
+            back += [(source, after) for source in returns]
         else:
             self._has_dead_code = True
-        if callee.quits:
+        if callee in self._reach.quitting:
             targets = [self.first_node[caller] + caller.waves.strays[block]]
             targets += [self._quit[caller]] if caller.quits else []
-            self._links += [(source, target) for source in quits for target in targets]
+            back += [(source, target) for source in quits for target in targets]
 
     def _index_links(self) -> None:
         self.successors: list[list[int]] = [[] for _ in self.needs]
         self.predecessors: list[list[int]] = [[] for _ in self.needs]
-        for source, target in self._links:
+        for source, target in chain(self._links, *self._links_back.values()):
             self.successors[source].append(target)
             self.predecessors[target].append(source)
 
     def _drop_dead_code(self) -> None:
         """What follows a call that never returns needs nothing, and leaves nothing behind."""
-        live = set(reverse_postorder([*self.successors, [*self.given]], len(self.needs)))
+        onward: list[list[int]] = [[] for _ in self.needs]
+        for source, target in self._links:
+            onward[source].append(target)
+        for call, links in self._links_back.items():  # a return leads only to a call that is reached itself
+            onward[call] += [target for _, target in links]
+        live = set(closure(self.given.keys() & self._entry.values(), onward.__getitem__))
         self.needs = [needs if node in live else [] for node, needs in enumerate(self.needs)]
         self._links = [link for link in self._links if link[0] in live]
-        self._index_links()
+        self._links_back = {call: links for call, links in self._links_back.items() if call in live}
 
     def known_at_most(self, node: int) -> int:
         """The values that a plan may rely on at a `given` node: any, in a field that the planner chooses."""

@@ -7,16 +7,14 @@ include the kernels' starts, and the arcs the prologue sites.
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import reduce
-from math import inf, isfinite
+from math import isfinite
 from operator import or_
 from time import monotonic
 
 import highspy
-import numpy as np
 import pulp
 
 from solver.modes import MASK, MIXED, each_bit
-from solver.search.elimination import Core, Factor
 from solver.search.labelling import Coupling, Labelling
 from solver.search.prices import HARD
 
@@ -41,20 +39,23 @@ _expression = getattr(pulp.LpAffineExpression, "from_list", pulp.LpAffineExpress
 Terms = list[tuple[int, float]]  # columns and their coefficients
 
 
-def solve_core(problem: Labelling, core: Core, labels: list[int], deadline: float) -> bool:
-    """Sets the core's labels to the best ones found in time. Says whether they are proven best."""
+def solve_core(problem: Labelling, core: dict[int, list[int]], labels: list[int], deadline: float) -> bool:
+    """Improves `labels` by those that `core` lists. Says whether they are then proven best."""
     model = _Model(problem)
-    for variable in core.variables:
-        model.add_variable(variable)
-    for coupling in core.couplings:
+    for variable, choices in core.items():
+        model.add_variable(variable, choices)
+    couplings = [c for c in problem.couplings if not core.keys().isdisjoint(c.variables)]
+    for coupling in couplings:
         if monotonic() >= deadline:
             return False
+        for variable in coupling.variables:
+            if variable not in model.picks:
+                model.add_variable(variable, [labels[variable]])
         model.add_coupling(coupling)
-    for factor in core.factors:
-        if monotonic() >= deadline:
-            return False
-        model.add_factor(factor)
-    return model.solve(labels, deadline)
+    found, optimal = model.solve(labels, deadline)
+    if optimal or problem.price_of(found) < problem.price_of(labels):
+        labels[:] = found
+    return optimal
 
 
 class _Model:
@@ -62,12 +63,13 @@ class _Model:
         self.problem = problem
         self.lp = pulp.LpProblem("modes", pulp.LpMinimize)
         self.columns: list[pulp.LpVariable] = []
-        self.objective: dict[int, float] = defaultdict(float)
-        self.picks: dict[int, list[int]] = {}  # a binary for each label of a variable
+        self.objective: dict[int, float] = {}
+        self.picks: dict[int, dict[int, int]] = {}  # a binary for each label of a variable
 
-    def add_variable(self, variable: int) -> None:
-        picks = self.picks[variable] = [self._column(cost) for cost in self.problem.costs[variable]]
-        self.lp.addConstraint(self._sum((pick, 1) for pick in picks) == 1)
+    def add_variable(self, variable: int, labels: list[int]) -> None:
+        costs = self.problem.costs[variable]
+        picks = self.picks[variable] = {label: self._column(costs[label]) for label in labels}
+        self.lp.addConstraint(self._sum((pick, 1) for pick in picks.values()) == 1)
 
     def add_coupling(self, coupling: Coupling) -> None:
         """Walks the arc in each order of its ops: wherever a value becomes known, there is a write."""
@@ -85,45 +87,30 @@ class _Model:
                 before = here
             write = self._pay_for_gain(before, end, price, excuse)
         if switch is not None:
-            self._at_most([*write, (self.picks[switch][1], -1)], 0)
+            self._at_most([*write, *[(pick, -1) for on, pick in self.picks[switch].items() if on]], 0)
 
-    def add_factor(self, factor: Factor) -> None:
-        """Adds a share for each entry of the table; the shares of a label add up to its binary."""
-        variables, table = factor
-        if len(variables) == 1:
-            for pick, cost in zip(self.picks[variables[0]], table.tolist(), strict=True):
-                self._charge(pick, cost)
-            return
-        rows: list[list[Terms]] = [[[(pick, -1)] for pick in self.picks[variable]] for variable in variables]
-        for entry, cost in np.ndenumerate(table):
-            if cost < inf:
-                share = self._column(float(cost), pulp.LpContinuous)
-                for axis, label in enumerate(entry):
-                    rows[axis][label].append((share, 1))
-        for axis_rows in rows:
-            for terms in axis_rows:
-                self.lp.addConstraint(self._sum(terms) == 0)
-
-    def solve(self, labels: list[int], deadline: float) -> bool:
+    def solve(self, labels: list[int], deadline: float) -> tuple[list[int], bool]:
+        labels = [*labels]
         scale = min(_SCALE, _MAX_PRICE / max([1.0, *self.objective.values()]))
         self.lp.setObjective(self._sum((column, cost * scale) for column, cost in self.objective.items()))
         if (seconds := deadline - monotonic()) <= 0:
-            return False
+            return labels, False
         self.lp.solve(pulp.HiGHS(msg=False, timeLimit=seconds, gapRel=0, threads=1, **_OPTIONS))
         highs = self.lp.solverModel  # its status reads the same under every PuLP
         optimal = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
         stopped = highs.getModelStatus() == highspy.HighsModelStatus.kTimeLimit
         if optimal or (stopped and isfinite(highs.getObjectiveValue())):
             for variable, picks in self.picks.items():
-                values = [self.columns[pick].value() for pick in picks]
-                labels[variable] = values.index(max(values))
-        return bool(optimal)
+                labels[variable] = max((self.columns[pick].value(), label) for label, pick in picks.items())[
+                    1
+                ]
+        return labels, bool(optimal)
 
     def _knowledge(self, variable: int) -> dict[int, Terms]:
         """For each value, the sum that is 1 if the variable's label knows it."""
         knows: dict[int, Terms] = defaultdict(list)
-        for mode, pick in zip(self.problem.domains[variable], self.picks[variable], strict=True):
-            for value in each_bit(mode):
+        for label, pick in self.picks[variable].items():
+            for value in each_bit(self.problem.domains[variable][label]):
                 knows[value].append((pick, 1))
         return knows
 
@@ -146,17 +133,12 @@ class _Model:
             self._at_most([*known, *[(column, -1) for column, _ in sources]], 0)
         return write
 
-    def _column(self, cost: float = 0.0, kind: str = pulp.LpInteger) -> int:
+    def _column(self, cost: float = 0.0) -> int:
         column = len(self.columns)
-        self.columns.append(self.lp.add_variable(f"x{column}", 0, 1, kind))
-        self._charge(column, cost)
+        self.columns.append(self.lp.add_variable(f"x{column}", 0, int(cost < HARD), pulp.LpInteger))
+        if 0 < cost < HARD:
+            self.objective[column] = cost
         return column
-
-    def _charge(self, column: int, cost: float) -> None:
-        if cost == HARD:
-            self.columns[column].upBound = 0
-        elif cost:
-            self.objective[column] += cost
 
     def _at_most(self, terms: Terms, bound: float) -> None:
         if terms:

@@ -37,6 +37,8 @@ class Labelling:
     costs: list[list[float]] = field(default_factory=list)  # of each label by itself
     couplings: list[Coupling] = field(default_factory=list)
     variable_at: dict[int, int] = field(default_factory=dict)  # by representative point
+    heads: list[int] = field(default_factory=list)  # the variables at the flow's heads
+    rewarded: set[int] = field(default_factory=set)  # the variables whose own cost may fall by knowing more
 
     def add_variable(self, domain: Domain) -> int:
         self.domains.append(domain)
@@ -49,6 +51,15 @@ class Labelling:
             for label, count in enumerate(counts):
                 if count:
                     costs[label] += count * price
+
+    def price_of(self, labels: list[int]) -> float:
+        """For valid labels."""
+        total = sum([costs[label] for costs, label in zip(self.costs, labels, strict=True)])
+        for source, target, price, orders, _ in self.couplings:
+            if price < HARD:
+                before, after = self.domains[source][labels[source]], self.domains[target][labels[target]]
+                total += price * write_counts(orders, before, (after,))[0]
+        return total
 
 
 def labelling_of(points: OpenPoints, prologue_price: float) -> Labelling:
@@ -68,6 +79,7 @@ def labelling_of(points: OpenPoints, prologue_price: float) -> Labelling:
         source, target = variable_at[source_point], variable_at[target_point]
         if source == target:
             problem.charge(source, _loop_counts(orders, domains[source]), price)
+            problem.rewarded.add(source)
         elif switch:
             if switch not in switches:
                 switches[switch] = problem.add_variable(SWITCH)
@@ -75,9 +87,13 @@ def labelling_of(points: OpenPoints, prologue_price: float) -> Labelling:
             problem.couplings.append(Coupling(source, target, price, orders, switches[switch]))
         elif separate := _separate_counts(orders, domains[source], domains[target]):
             problem.charge(source, separate[0], price)
+            if separate[0]:
+                problem.rewarded.add(source)
             problem.charge(target, separate[1], price)
         else:
             problem.couplings.append(Coupling(source, target, price, orders, None))
+    heads = [representative(points.end_of(node)) for node in points.flow.heads]
+    problem.heads = [variable_at[point] for point in heads if point in variable_at]
     return problem
 
 

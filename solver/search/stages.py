@@ -1,8 +1,8 @@
 """Runs the stages of the search on one component."""
 
 from collections.abc import Callable
+from functools import cached_property
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from solver.cfg.waves import Site
 from solver.modes import write_count
@@ -14,13 +14,9 @@ from solver.search.labelling import Labelling, labelling_of
 from solver.search.orders import Choice, Orders
 from solver.search.partial_insertion import PartialInsertion
 from solver.search.prices import Prices
+from solver.search.reach import Reach
 from solver.search.resolve import Changes, Resolution
 
-if TYPE_CHECKING:
-    from solver.search.elimination import Core
-
-_LEAST_ENTRIES_PER_COUPLING = 500
-_ENTRIES_PER_SECOND = 50_000_000
 _CORE_VARIABLES_PER_SECOND = 3000
 
 
@@ -33,9 +29,13 @@ class Search:
         self.seconds_left = program.time_limit
         self.finished = True
 
+    @cached_property
+    def _reach(self) -> Reach:
+        return Reach(self.program)
+
     def cheapest(self, functions: list[Function]) -> dict[Function, Changes]:
         """The cheapest plan for the functions of one component."""
-        flow = Flow(self.program, self.touched, functions)
+        flow = Flow(self.program, self.touched, self._reach, functions)
         orders = Orders(self.program, flow)
         partial = PartialInsertion(flow, orders.candidates)
         prices = Prices(self.program.objective, functions)
@@ -85,31 +85,23 @@ class Search:
         if not problem.couplings:
             return labels
         # NumPy and PuLP take longer to load than most modules take to plan.
-        from solver.search.elimination import improve, reduce_to_core
+        from solver.search import tables
 
         deadline = monotonic() + self.seconds_left
-        elimination = reduce_to_core(problem, self._table_budget(problem))
-        if (core := elimination.core).variables:
-            for variable in core.variables:
-                labels[variable] = 0
-            if not self._solve_core(problem, core, labels, deadline):
-                self.finished = False
-                improve(problem, core, labels)
-        elimination.complete(labels)
+        if (core := tables.reduce(problem, labels, deadline)) and not _solve_core(
+            problem, core, labels, deadline
+        ):
+            self.finished = False
         self.seconds_left = deadline - monotonic()
         return labels
 
-    def _table_budget(self, problem: Labelling) -> float:
-        """Follows from the time limit, not from the clock, so that the same request gives the same plan."""
-        least = _LEAST_ENTRIES_PER_COUPLING * len(problem.couplings)
-        return least + (_ENTRIES_PER_SECOND * self.program.time_limit if self.seconds_left > 0 else 0)
 
-    def _solve_core(self, problem: Labelling, core: "Core", labels: list[int], deadline: float) -> bool:
-        if monotonic() + len(core.variables) / _CORE_VARIABLES_PER_SECOND >= deadline:
-            return False  # even stating the ILP would take too long
-        from solver.search.ilp import solve_core
+def _solve_core(problem: Labelling, core: dict[int, list[int]], labels: list[int], deadline: float) -> bool:
+    if monotonic() + len(core) / _CORE_VARIABLES_PER_SECOND >= deadline:
+        return False  # even stating the ILP would take too long
+    from solver.search.ilp import solve_core
 
-        return solve_core(problem, core, labels, deadline)
+    return solve_core(problem, core, labels, deadline)
 
 
 def _knowledge(points: OpenPoints, problem: Labelling, labels: list[int]) -> Callable[[int], int]:

@@ -100,7 +100,8 @@ class States:
         ):
             own.at = None
             own.returned = UNCHANGED if function.returns else 0
-            own.quit = UNCHANGED if function.quits else 0
+            quits = function.exits or any(self.of[c].quit for _, c in function.calls if c.quits)
+            own.quit = UNCHANGED if quits else 0
         else:
             own.at = self._propagate(own)
             own.returned, own.quit = own.at[own.graph.returned], own.at[own.graph.quit]

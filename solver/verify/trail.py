@@ -172,7 +172,7 @@ class Trails:
         def come_back(node: int, effect: int) -> int:
             bypass = self._link(call, self._add(Point(caller, None, passes=effect >> WIDTH)))
             after = self._link(bypass, self._add(Point(caller, block)))
-            return self._link(first + node, after, _RETURN)
+            return self._link(first + node, after, _RETURN) if effect else after
 
         if callee.quits:
             stray = self._first[caller] + self.states.of[caller].graph.strays[block]
