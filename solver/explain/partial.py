@@ -20,7 +20,7 @@ def partial_verdicts(program: Program) -> dict[Function, Verdicts]:
     for component in calls.components(program, touched):
         flow = Flow(program, touched, reach, component)
         partial = PartialInsertion(flow, {})
-        arriving = partial.arriving()
+        arriving, kernel_names = partial.arriving(), [kernel.name for kernel in flow.chosen]
         needing = [
             (node, place)
             for node, first in enumerate(partial.first)
@@ -35,7 +35,7 @@ def partial_verdicts(program: Program) -> dict[Function, Verdicts]:
                         must.add((function, block))
                     elif deciding[node]:
                         maybe[function, block] |= deciding[node]
-            names = {kernels: _names(flow, kernels) for kernels in set(maybe.values())}
+            names = {kernels: _names(kernel_names, kernels) for kernels in set(maybe.values())}
             for (function, block), kernels in maybe.items():
                 verdicts[function][block, field] = names[kernels]
             for function, block in must:
@@ -65,5 +65,9 @@ def _kernels_reaching(partial: PartialInsertion, mask: int) -> list[int]:
     return kernels
 
 
-def _names(flow: Flow, kernels: int) -> list[str]:
-    return sorted(kernel.name for number, kernel in enumerate(flow.chosen) if kernels >> number & 1)
+def _names(names: list[str], kernels: int) -> list[str]:
+    found = []
+    while kernels:  # Most sets hold few of the kernels.
+        found.append(names[number := kernels.bit_length() - 1])
+        kernels ^= 1 << number
+    return sorted(found)
