@@ -43,7 +43,7 @@ def mark_unreached_as_exported(program: Program) -> None:
 
 def mark_quitting(program: Program) -> None:
     called_by = callers(program.defined)
-    for function in closure([f for f in called_by if f.exits], called_by.__getitem__):
+    for function in closure([f for f in called_by if f.shape.exits], called_by.__getitem__):
         function.quits = True
 
 
@@ -103,5 +103,7 @@ def entries(functions: list[Function]) -> dict[Function, float]:
         for caller in cycle:
             for block, callee in caller.calls:
                 if callee in entered and callee not in recursive:
-                    entered[callee] = min(entered[callee] + entered[caller] * caller.runs[block], MAX_RUNS)
+                    entered[callee] = min(
+                        entered[callee] + entered[caller] * caller.shape.runs[block], MAX_RUNS
+                    )
     return entered

@@ -1,13 +1,14 @@
 """Turns a module into a `Program`, and checks the rules that span several of its values."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, NoReturn
 
 from schemas import module as wire
 from schemas.errors import InputError
 from schemas.limits import MAX_BLOCKS, MAX_OPS
 from solver import calls
-from solver.cfg.order import renumbered
+from solver.cfg.shape import Shape, Skeleton
 from solver.modes import ALL, BITS_OF_VALUES, GROUPS, MIXED, WIDTH, encode, overlay
 from solver.program import CLOBBER, Function, Program, call_effect, ops_of
 
@@ -29,9 +30,10 @@ def lower(module: wire.Module) -> Program:
         explain=bool(options.get("explain")),
     )
     numbers = _number(module["functions"], "name", ("functions",))
+    shape_of = cache(Shape)
     for number, function in enumerate(program.functions):
         if function.source.get("blocks"):
-            _Body(program, numbers, number).lower(uniform=bool(options.get("uniform")))
+            _Body(program, numbers, number).lower(shape_of, uniform=bool(options.get("uniform")))
     calls.mark_unreached_as_exported(program)
     calls.mark_quitting(program)
     return program
@@ -86,18 +88,13 @@ class _Body:
         self.function = program.functions[number]
         self.loc = ("functions", number, "blocks")
 
-    def lower(self, uniform: bool) -> None:
+    def lower(self, shape_of: Callable[[Skeleton], Shape], uniform: bool) -> None:
         function = self.function
         blocks = function.source.get("blocks") or []
-        numbers = _number(blocks, "id", self.loc)
-        successors = [self._successors(at, block, numbers) for at, block in enumerate(blocks)]
-        ops = [self._ops(at, block) for at, block in enumerate(blocks)]
-        order, function.successors = renumbered(successors)
-        function.blocks = [blocks[at] for at in order]
-        function.ops = [ops[at] for at in order]
-        function.divergent = [
-            len(successors[at]) > 1 and not uniform and not blocks[at].get("uniform") for at in order
-        ]
+        function.shape = shape_of(self._skeleton(blocks, uniform))
+        ops = self._ops(blocks)
+        function.blocks = [blocks[at] for at in function.shape.order]
+        function.ops = [ops[at] for at in function.shape.order]
         distinct = set().union(*function.ops)
         for op in distinct:
             function.needs |= op & ALL
@@ -110,39 +107,52 @@ class _Body:
                 if op > ALL and (callee := self.program.callee(op))
             ]
 
-    def _successors(self, at: int, block: wire.Block, numbers: dict[str, int]) -> list[int]:
-        names = block.get("successors") or []
-        try:
-            targets = [*map(numbers.__getitem__, names)]
-        except KeyError as error:
-            (name,) = error.args
-            self._fail((at, "successors", names.index(name)), f"no block {name!r} in {self.function.name!r}")
-        if (weights := block.get("weights")) is not None:
-            if len(weights) != len(names):
-                self._fail((at, "weights"), f"{len(weights)} weights for {len(names)} successors")
-            if weights and not any(weights):
-                self._fail((at, "weights"), "the weights are all zero")
-        if names and block.get("exit"):
-            self._fail((at, "exit"), "a block that ends the thread has no successors")
-        return targets if len(targets) < 2 else [*dict.fromkeys(targets)]
-
-    def _ops(self, at: int, block: wire.Block) -> list[int]:
-        if block.get("requires") is not None and block.get("ops"):
-            self._fail((at, "requires"), "give `requires` or `ops`, not both")
-        lowered: list[int] = []
-        for op in ops_of(block):
-            get: Callable[[str], Any] = op.get
-            bits = BITS_OF_VALUES[
-                get("denormal_f32"), get("denormal_f16f64"), get("rounding_f32"), get("rounding_f16f64")
-            ]
-            if get("call") is not None or get("clobber"):
-                bits |= self._effect(op, bits, _op_loc(at, block, len(lowered)))
-            if (after := get("after")) and (min(after) < 0 or max(after) >= len(lowered)):
+    def _skeleton(self, blocks: list[wire.Block], all_uniform: bool) -> Skeleton:
+        number_of = _number(blocks, "id", self.loc).__getitem__
+        successors: list[tuple[int, ...]] = []
+        weights, uniform, exits = [], [], []
+        for at, block in enumerate(blocks):
+            names = block.get("successors") or []
+            try:
+                successors.append(tuple(map(number_of, names)))
+            except KeyError as error:
+                (name,) = error.args
                 self._fail(
-                    (*_op_loc(at, block, len(lowered)), "after"), "an op can depend on earlier ops only"
+                    (at, "successors", names.index(name)), f"no block {name!r} in {self.function.name!r}"
                 )
-            lowered.append(bits)
-        return lowered
+            if (given := block.get("weights")) is not None:
+                if len(given) != len(names):
+                    self._fail((at, "weights"), f"{len(given)} weights for {len(names)} successors")
+                if given and not any(given):
+                    self._fail((at, "weights"), "the weights are all zero")
+                weights.append((at, tuple(given)))
+            if all_uniform or block.get("uniform"):
+                uniform.append(at)
+            if block.get("exit"):
+                if names:
+                    self._fail((at, "exit"), "a block that ends the thread has no successors")
+                exits.append(at)
+        return Skeleton(tuple(successors), tuple(weights), frozenset(uniform), frozenset(exits))
+
+    def _ops(self, blocks: list[wire.Block]) -> list[list[int]]:
+        by_block: list[list[int]] = []
+        for at, block in enumerate(blocks):
+            lowered: list[int] = []
+            by_block.append(lowered)
+            if block.get("requires") is not None and block.get("ops"):
+                self._fail((at, "requires"), "give `requires` or `ops`, not both")
+            for op in ops_of(block):
+                get: Callable[[str], Any] = op.get
+                bits = BITS_OF_VALUES[
+                    get("denormal_f32"), get("denormal_f16f64"), get("rounding_f32"), get("rounding_f16f64")
+                ]
+                if get("call") is not None or get("clobber"):
+                    bits |= self._effect(op, bits, _op_loc(at, block, len(lowered)))
+                if (after := get("after")) and (min(after) < 0 or max(after) >= len(lowered)):
+                    loc = (*_op_loc(at, block, len(lowered)), "after")
+                    self._fail(loc, "an op can depend on earlier ops only")
+                lowered.append(bits)
+        return by_block
 
     def _effect(self, op: wire.Op, need: int, loc: tuple[str | int, ...]) -> int:
         """The effect of a call or a clobber. A call also requires its callee's convention."""

@@ -70,7 +70,7 @@ def _body(listing: Listing, function: Function, before: Flow, after: Flow) -> Js
             )
             for number, block in enumerate(blocks)
         ],
-        "returns": function.code.returns,
+        "returns": function.code.shape.returns,
         "waveLinks": [
             (source, target, prologue and prologue.number)
             for source, target, prologue in function.links()

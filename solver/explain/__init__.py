@@ -61,9 +61,9 @@ def _profile(function: Function, entered: float) -> dict[str, BlockProfile]:
     ids = [block["id"] for block in function.blocks]
     return {
         ids[block]: {
-            "runs": entered * function.runs[block],
-            "shares": dict(zip(map(ids.__getitem__, targets), function.shares[block], strict=True)),
-            "divergent": function.divergent[block],
+            "runs": entered * function.shape.runs[block],
+            "shares": dict(zip(map(ids.__getitem__, targets), function.shape.shares[block], strict=True)),
+            "divergent": function.shape.divergent[block],
         }
-        for block, targets in enumerate(function.successors)
+        for block, targets in enumerate(function.shape.successors)
     }

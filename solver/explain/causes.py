@@ -66,7 +66,7 @@ class Causes:
     def _demand(self, number: int, field: int) -> Demand:
         point = self._trails.points[number]
         function, applied = point.function, self._states.of[point.function].applied
-        block = function.returns[0] if point.block is None else point.block
+        block = function.shape.returns[0] if point.block is None else point.block
         demand = Demand(kind=_kind(point, field), function=function.name, block=applied.block_id(block))
         if (value := (point.needs | point.gives) & field) in MEANING:
             demand["value"] = MEANING[value][1]

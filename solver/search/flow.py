@@ -98,7 +98,7 @@ class Flow:
             self._links.append(link)
             self.sites[link] = (function, site)
         if function.quits:
-            self._links += [(last[block], self._quit[function]) for block in function.exits]
+            self._links += [(last[block], self._quit[function]) for block in function.shape.exits]
 
     def _split(self, function: Function, block: int, ops: list[int]) -> int:
         """Splits a block after each op that does something to the mode. Returns its last segment."""

@@ -23,26 +23,26 @@ class Prices:
             runs = sum(
                 self.entered[f] * block_runs * (len(ops) + 2)
                 for f in functions
-                for block_runs, ops in zip(f.runs, f.ops, strict=True)
+                for block_runs, ops in zip(f.shape.runs, f.ops, strict=True)
             )
-            sites = sum(len(f.waves.sites) for f in functions if any(f.divergent))
+            sites = sum(len(f.waves.sites) for f in functions if any(f.shape.divergent))
             self.per_write, self.per_prologue = 1.0, 0.5 / (sites + 1)
             self.per_run = self.per_prologue / (2 * runs + 1)
         self._for_speed = objective == "speed"
         self._of_blocks: dict[Function, list[float]] = {}
-        self._diverging = {function for function in functions if any(function.divergent)}
+        self._diverging = {function for function in functions if any(function.shape.divergent)}
 
     def of_blocks(self, function: Function) -> list[float]:
         if function not in self._of_blocks:
             per_run = self.per_run * self.entered[function]
-            self._of_blocks[function] = [per_run * runs + self.per_write for runs in function.runs]
+            self._of_blocks[function] = [per_run * runs + self.per_write for runs in function.shape.runs]
         return self._of_blocks[function]
 
     def of_runs_through(self, function: Function, site: Site) -> float:
         """The price of a site's prologue, but for its presence in the code."""
         if not self._for_speed and function not in self._diverging:
             return HARD  # a write at the start of the block does the same without a prologue
-        runs = sum([function.edge_runs(source, site.block) for source in site.sources])
+        runs = sum([function.shape.edge_runs(source, site.block) for source in site.sources])
         return self.per_run * self.entered[function] * runs
 
     @property

@@ -10,7 +10,7 @@ class Reach:
     """A function's own blocks say so, unless it depends on recursion or on a callee without a return."""
 
     def __init__(self, program: Program) -> None:
-        self.returning = {f for f in program.functions if f.returns or not f.blocks}
+        self.returning = {f for f in program.functions if f.shape.returns}
         self.quitting = {f for f in program.defined if f.quits}
         called_by, cycles = callers(program.defined), callees_first(program.defined)
         suspects = [
@@ -31,7 +31,7 @@ class Reach:
                 pending |= {caller: None for caller in called_by[function] if called_by[caller]}
 
     def _explore(self, function: Function) -> None:
-        waves, exits = function.waves, set(function.exits)
+        waves, exits = function.waves, set(function.shape.exits)
         successors, calls = defaultdict(list), defaultdict(list)
         for source, target in waves.links + [(site.start, site.end) for site in waves.sites]:
             successors[source].append(target)

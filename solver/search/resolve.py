@@ -69,7 +69,7 @@ class Resolution:
     def _add_prologue(self, function: Function, block: int, sources: tuple[int, ...], values: int) -> None:
         """Adds a prologue, or a plain write that runs at exactly the same times."""
         changes = self._changes[function]
-        if len(sources) == 1 and len(function.successors[sources[0]]) == 1:
+        if len(sources) == 1 and len(function.shape.successors[sources[0]]) == 1:
             changes.write(sources[0], len(function.ops[sources[0]]), values)
         else:
             changes.prologues[block, sources] = values

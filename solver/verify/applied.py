@@ -23,7 +23,7 @@ class Applied:
         self.function = function
         self._program = program
         self.steps = [*function.ops]
-        self.successors = function.successors
+        self.successors = function.shape.successors
         self.orders: dict[int, list[int]] = {}
         self.writes: list[tuple[int, int, Write | Prologue]] = []  # each with its block and step
         self.prologue_sources: dict[int, list[int]] = {}
@@ -48,9 +48,9 @@ class Applied:
 
     def runs(self, block: int) -> float:
         if block not in self.prologue_sources:
-            return self.function.runs[block]
+            return self.function.shape.runs[block]
         (target,) = self.successors[block]
-        return sum([self.function.edge_runs(source, target) for source in self.prologue_sources[block]])
+        return sum([self.function.shape.edge_runs(source, target) for source in self.prologue_sources[block]])
 
     @cached_property
     def _write_steps(self) -> dict[int, list[int]]:
@@ -126,7 +126,7 @@ class Applied:
                 if (source := self._number(source_name)) is None:
                     continue
                 if source not in detours:
-                    detours[source] = {block: block for block in function.successors[source]}
+                    detours[source] = {block: block for block in function.shape.successors[source]}
                 if target is None or target not in detours[source]:
                     self._fail(f"a prologue from {source_name!r}, which has no edge to this block", name)
                 if detours[source][target] != target:
@@ -138,7 +138,7 @@ class Applied:
                 self.prologue_sources[len(self.steps)] = sources
                 self.steps.append([self._step(prologue)])
                 added.append([target])
-        self.successors = function.successors + added
+        self.successors = function.shape.successors + added
         for source, targets in detours.items():
             self.successors[source] = [*targets.values()]
 

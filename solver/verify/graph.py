@@ -14,7 +14,7 @@ class Graph:
         function, blocks = applied.function, len(applied.steps)
         self.returned = blocks
         self.successors: list[list[int]]
-        if any(function.divergent):
+        if any(function.shape.divergent):
             waves, node = _waves_of(applied)
             successors = self.successors = [[] for _ in node]
             for source, target in waves.links:
@@ -24,13 +24,13 @@ class Graph:
             self.strays = {node[block]: joint for block, joint in waves.strays.items()}
         else:
             self.successors = [*applied.successors, []]
-            for block in function.returns:
+            for block in function.shape.returns:
                 self.successors[block] = [self.returned]
             self.strays = {block: blocks + 1 + n for n, block in enumerate(function.quitting)}
             self.successors += [[] for _ in self.strays]
         self.quit = len(self.successors)  # the joint for the mode in which the function ends its lanes
         self.successors.append([])
-        for source in (*function.exits, *self.strays.values()):
+        for source in (*function.shape.exits, *self.strays.values()):
             self.successors[source] = [*self.successors[source], self.quit]
 
 
@@ -41,10 +41,10 @@ def _waves_of(applied: Applied) -> tuple[WaveGraph, Sequence[int]]:
         return function.waves, range(function.waves.size)
     order, successors = renumbered(applied.successors)
     rank = ranks(order, len(order))
-    divergent = function.divergent + [False] * len(applied.prologue_sources)
+    divergent = function.shape.divergent + [False] * len(applied.prologue_sources)
     returns, dead_ends, quitting = (
         [rank[block] for block in blocks]
-        for blocks in (function.returns, function.dead_ends, function.quitting)
+        for blocks in (function.shape.returns, function.shape.dead_ends, function.quitting)
     )
     waves = WaveGraph(successors, [divergent[block] for block in order], returns, dead_ends, quitting)
     return waves, [*order, *range(len(order), waves.size)]

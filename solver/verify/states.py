@@ -99,8 +99,8 @@ class States:
             for _, callee in function.calls
         ):
             own.at = None
-            own.returned = UNCHANGED if function.returns else 0
-            quits = function.exits or any(self.of[c].quit for _, c in function.calls if c.quits)
+            own.returned = UNCHANGED if function.shape.returns else 0
+            quits = function.shape.exits or any(self.of[c].quit for _, c in function.calls if c.quits)
             own.quit = UNCHANGED if quits else 0
         else:
             own.at = self._propagate(own)

@@ -130,7 +130,7 @@ class Trails:
 
     def _add_links(self, function: Function) -> None:
         own, first = self.states.of[function], self._first[function]
-        graph, exits = own.graph, set(function.exits)
+        graph, exits = own.graph, set(function.shape.exits)
         for node, targets in enumerate(graph.successors):
             if not own.values_at(node):
                 continue
