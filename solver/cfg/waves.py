@@ -255,26 +255,23 @@ def _immediate_dominators(predecessors: Graph) -> list[int]:
 def _link_all_but_dominated(
     graph: WaveGraph, starts: list[int], ends: list[list[int]], parent: list[int]
 ) -> list[int]:
-    """Lets each part start after every part that it does not dominate. Returns the ends of all."""
+    """Lets each part start after every part that it does not dominate. Returns the ends of all.
+
+    Siblings in the dominator tree pass their ends along two chains, one in each direction. No joint
+    hears from all of them at once, which would add a dimension to each of the search's tables.
+    """
     gather = graph.gather
-    children: list[list[int]] = [[] for _ in starts]
-    subtree = [list(end) for end in ends]
+    subtree: list[list[int]] = [[] for _ in starts]
+    later: list[list[int]] = [[] for _ in starts]  # the subtrees of a part's later siblings
+    below: list[list[int]] = [[] for _ in starts]  # and of its children
     for part in range(len(starts) - 1, 0, -1):
-        subtree[part] = gather(subtree[part])
-        subtree[parent[part]] += subtree[part]
-        children[parent[part]].append(part)
-    outside: list[list[int]] = [[] for _ in starts]
-    for part, siblings in enumerate(children):
-        if siblings:
-            outside[part] = gather(outside[part])
-            earlier = outside[part] + ends[part]
-            for child in siblings[:-1]:
-                outside[child] = earlier = gather(earlier)
-                earlier = earlier + subtree[child]
-            outside[siblings[-1]] = earlier
-            later: list[int] = []
-            for index in range(len(siblings) - 1, 0, -1):
-                later = gather(later + subtree[siblings[index]])
-                outside[siblings[index - 1]] = outside[siblings[index - 1]] + later
-        graph.link(outside[part], starts[part])
-    return subtree[0]
+        subtree[part] = gather(ends[part] + below[part])
+        later[part] = gather(below[parent[part]])
+        below[parent[part]] = later[part] + subtree[part]
+    before_next_child = [ends[0]]
+    for part in range(1, len(starts)):
+        earlier = gather(before_next_child[parent[part]])
+        graph.link(earlier + later[part], starts[part])
+        before_next_child[parent[part]] = earlier + subtree[part]
+        before_next_child.append(earlier + later[part] + ends[part])
+    return ends[0] + below[0]

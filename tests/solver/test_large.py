@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from random import Random
 
 import highspy
 import pulp
@@ -18,6 +19,7 @@ from tests.solver.random_modules import (
     ONE_FIELD,
     entangled,
     random_module,
+    random_need,
     shared_callees,
     structured_cfg,
     with_rare_value,
@@ -107,6 +109,15 @@ def test_the_tables_solve_a_coupled_core(family):
 def test_labels_relative_to_a_regions_head_lose_nothing(monkeypatch, seed):
     monkeypatch.setattr(anchors, "_FEWEST_MEMBERS", 1)
     assert_least(random_module(seed, size=25, uniform=0.1, **STRUCTURED, **varied_options(seed)))
+
+
+def test_a_wide_divergent_switch_needs_no_ilp(ilps):
+    rng = Random(0)
+    arms = [block(f"arm{n}", random_need(rng, ROUNDING), to="join") for n in range(3000)]
+    head = block("head", dict.fromkeys(ROUNDING, "up"), to=" ".join(arm["id"] for arm in arms))
+    join = block("join", dict.fromkeys(ROUNDING, "zero"))
+    assert solver.plan(module_of(kernel(head, *arms, join), time_limit=60))["optimal"]
+    assert not ilps
 
 
 def test_the_ilp_finds_what_narrow_tables_miss(ilps, monkeypatch):

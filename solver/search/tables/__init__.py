@@ -29,6 +29,8 @@ def reduce(problem: Labelling, labels: list[int], deadline: float) -> dict[int, 
     for limit in _TABLE_LIMITS:
         ordering = Ordering(network.sizes, network.factors, limit)
         budget -= ordering.take_cheap(budget)
+        if not ordering.scopes and budget < limit:
+            break
         eliminate(network, ordering.scopes)
         if not network.factors or monotonic() >= deadline:
             break
