@@ -111,12 +111,23 @@ def test_labels_relative_to_a_regions_head_lose_nothing(monkeypatch, seed):
     assert_least(random_module(seed, size=25, uniform=0.1, **STRUCTURED, **varied_options(seed)))
 
 
-def test_a_wide_divergent_switch_needs_no_ilp(ilps):
+DIVERGENT_CHOICES = {
+    "switch": [[*range(1, 300)], *[[300]] * 299, []],
+    "else-if": [*[[n + 1, n + 2] if n % 2 == 0 else [300] for n in range(300)], []],
+    "binary search": [*[[2 * n + 1, 2 * n + 2] if n < 149 else [299] for n in range(299)], []],
+}
+
+
+@pytest.mark.parametrize("shape", DIVERGENT_CHOICES)
+def test_a_divergent_choice_among_many_arms_takes_small_tables(ilps, monkeypatch, shape):
+    """Without the fixed part of the budget, what holds for these holds for longer ones."""
+    monkeypatch.setattr(tables, "_ENTRIES", 0)
     rng = Random(0)
-    arms = [block(f"arm{n}", random_need(rng, ROUNDING), to="join") for n in range(3000)]
-    head = block("head", dict.fromkeys(ROUNDING, "up"), to=" ".join(arm["id"] for arm in arms))
-    join = block("join", dict.fromkeys(ROUNDING, "zero"))
-    assert solver.plan(module_of(kernel(head, *arms, join), time_limit=60))["optimal"]
+    blocks = [
+        block(str(n), random_need(rng, ROUNDING), to=" ".join(map(str, targets)))
+        for n, targets in enumerate(DIVERGENT_CHOICES[shape])
+    ]
+    assert planned(module_of(kernel(*blocks)))["optimal"]
     assert not ilps
 
 

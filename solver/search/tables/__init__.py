@@ -15,7 +15,7 @@ from solver.search.tables.tabulation import is_tabulable, tabulate
 _TABLE_LIMITS = [1 << bits for bits in (16, 14, 14, 16, 16, 18, 18, 20)]
 # The entries that all rounds may fill. Counting them, not seconds, gives the same request the same plan.
 _ENTRIES = 1 << 25
-_ENTRIES_PER_COUPLING = 4000
+_ENTRIES_PER_COUPLING = 8000
 
 
 def reduce(problem: Labelling, labels: list[int], deadline: float) -> dict[int, list[int]]:
@@ -26,11 +26,11 @@ def reduce(problem: Labelling, labels: list[int], deadline: float) -> dict[int, 
     is_exact = is_tabulable(problem)
     network = tabulate(problem, narrow=not is_exact)
     budget: float = _ENTRIES + _ENTRIES_PER_COUPLING * len(problem.couplings)
-    for limit in _TABLE_LIMITS:
+    for number, limit in enumerate(_TABLE_LIMITS):
         ordering = Ordering(network.sizes, network.factors, limit)
         budget -= ordering.take_cheap(budget)
-        if not ordering.scopes and budget < limit:
-            break
+        if number and not ordering.scopes:
+            continue  # What is left has been pruned already.
         eliminate(network, ordering.scopes)
         if not network.factors or monotonic() >= deadline:
             break

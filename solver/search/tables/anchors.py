@@ -10,7 +10,7 @@ from solver.search.labelling import Labelling
 from solver.search.prices import HARD
 
 # The head joins each table of its region, which pays only with enough members and labels.
-_FEWEST_MEMBERS = 5
+_FEWEST_MEMBERS = 3
 _HEAD_LABELS = range(5, 82)
 
 
@@ -28,25 +28,32 @@ def anchors_of(problem: Labelling) -> dict[int, int]:
             before[target].append(source)
         else:
             rewarded.add(source)
-    anchors: dict[int, int] = {}
+    regions: list[list[int]] = []
     taken: set[int] = set()
     for head in heads:
         if head in taken:
             continue
         taken.add(head)
-        region = [head]
-        for variable in region:  # links that hold no write can only lose knowledge
+        regions.append(region := [head])
+        for variable in region:  # Links that hold no write can only lose knowledge.
             for target in after[variable]:
                 if target not in taken:
                     taken.add(target)
                     region.append(target)
+    # A point that feeds only members has no use for more than they know. This comes second: taking the end
+    # of a nested region from its own head would put both heads into all of that region's tables.
+    for region in regions:
         links_in: Counter[int] = Counter()
-        for variable in region:  # and a point that feeds only members has no use for more than they know
+        for variable in region:
             for source in before[variable]:
                 links_in[source] += 1
                 if links_in[source] == len(after[source]) and source not in taken and source not in rewarded:
                     taken.add(source)
                     region.append(source)
-        if len(region) > _FEWEST_MEMBERS:
-            anchors |= {member: head for member in region[1:] if len(problem.domains[member]) > 2}
-    return anchors
+    return {
+        member: head
+        for head, *members in regions
+        if len(members) >= _FEWEST_MEMBERS
+        for member in members
+        if len(problem.domains[member]) > 2
+    }
