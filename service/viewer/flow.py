@@ -15,6 +15,7 @@ from heapq import heappop, heappush
 
 from schemas.mode import FIELDS
 from service.viewer.listing import Block, Function, Site
+from solver.calls import callees_first
 from solver.modes import MEANING, each_bit, encode
 
 _VALUES = {"flush": 1, "preserve": 2, "nearest": 1, "up": 2, "down": 4, "zero": 8}
@@ -66,12 +67,16 @@ def find_flows(functions: list[Function], planned: bool) -> list[Flow]:
         for node, calls in body.calls.items():
             for _, callee in calls:
                 waiting[callee].add((owner, node))
-    pending = {owner: {0} for owner in reversed(bodies)}
-    while pending:
-        owner, nodes = pending.popitem()
-        if bodies[owner].propagate(nodes, flows):
-            for caller, node in waiting[owner]:
-                pending.setdefault(caller, set()).add(node)
+    number = {function.code: n for n, function in enumerate(functions)}
+    for cycle in callees_first([functions[owner].code for owner in bodies]):
+        pending = {number[code]: {0} for code in cycle}
+        members = set(pending)
+        while pending:
+            owner, nodes = pending.popitem()
+            if bodies[owner].propagate(nodes, flows):
+                for caller, node in waiting[owner]:
+                    if caller in members:  # The others have not started yet.
+                        pending.setdefault(caller, set()).add(node)
     _find_entries(functions, flows)
     return flows
 

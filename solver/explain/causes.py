@@ -4,15 +4,19 @@ from functools import cached_property
 from typing import get_args
 
 from schemas.explanation import Cause, Demand, DemandKind
-from solver.modes import MASK, MEANING
+from solver.modes import FIELDS_OF, MASK, MEANING
 from solver.program import Function, ops_of
 from solver.verify.states import States
-from solver.verify.trail import Point, Trails, Ways
+from solver.verify.trail import Point, Trails
+from solver.verify.trail_search import TrailSearch, Ways
 
 
 class Causes:
     def __init__(self, states: States) -> None:
         self._states = states
+        # By the value that is written, and the ways.
+        self._to_needs: dict[tuple[int, Ways], TrailSearch] = {}
+        self._from_clashes: dict[tuple[int, Ways], TrailSearch] = {}
 
     @cached_property
     def _trails(self) -> Trails:
@@ -30,38 +34,60 @@ class Causes:
         # The search gives a function one mode at its return, which can ask for a write that no path does.
         for ways in get_args(Ways):
             for field in fields if ways == "any call" else changed:
-                if (to_need := self._served(write, field, ways)) and (
-                    found := self._clash(write, field, ways)
-                ):
-                    clash, from_clash = found
-                    steps = trails.steps(from_clash + to_need[1:])
-                    return Cause(
-                        field=MEANING[values & field][0],
-                        need=self._demand(to_need[-1], field),
-                        clash=self._demand(clash, field),
-                        path=steps,
-                        divergence=ways == "wave",
-                    )
+                if cause := self._cause(write, values & field, ways):
+                    return cause
         return None
 
-    def _served(self, write: int, field: int, ways: Ways) -> list[int] | None:
-        """The path from a write to the nearest need that relies on it."""
-        value = self._trails.points[write].gives & field
-        paths = self._trails.downstream(write, field, lambda point: point.needs & field, ways)
-        return next((path for path in paths if self._trails.points[path[-1]].needs & value), None)
+    def _cause(self, write: int, value: int, ways: Ways) -> Cause | None:
+        to_need = self._to_need(value, ways).path(write)
+        if not to_need or not (from_clash := self._from_clash(value, ways).path(write)):
+            return None
+        clash = self._culprit(from_clash[0], value, ways)
+        assert clash is not None
+        return Cause(
+            field=MEANING[value][0],
+            need=self._demand(to_need[-1], FIELDS_OF[value]),
+            clash=self._demand(clash, FIELDS_OF[value]),
+            path=self._trails.steps(from_clash + to_need[1:]),
+            divergence=ways == "wave",
+        )
 
-    def _clash(self, write: int, field: int, ways: Ways) -> tuple[int, list[int]] | None:
-        """What leaves another value at a write. For an earlier write, that is a need that it serves."""
-        trails = self._trails
-        value = trails.points[write].gives & field
-        for path in trails.upstream(write, field, lambda point: (point.needs | point.gives) & field, ways):
-            origin = trails.points[path[0]]
-            if (origin.needs | origin.gives) & field != value:
-                if origin.kind != "write":
-                    return path[0], path
-                if served := self._served(path[0], field, "any call" if ways == "any call" else "wave"):
-                    return served[-1], path
-        return None
+    def _to_need(self, value: int, ways: Ways) -> TrailSearch:
+        """Leads from a write of the value to the nearest need that relies on it."""
+        points, field = self._trails.points, FIELDS_OF[value]
+        if (value, ways) not in self._to_needs:
+            self._to_needs[value, ways] = TrailSearch(
+                self._trails,
+                "downstream",
+                field,
+                ways,
+                stops=lambda point: point.needs & field,
+                wanted=lambda number: points[number].needs & value,
+            )
+        return self._to_needs[value, ways]
+
+    def _from_clash(self, value: int, ways: Ways) -> TrailSearch:
+        """Leads to a write of the value from the nearest point that leaves another."""
+        field = FIELDS_OF[value]
+        if (value, ways) not in self._from_clashes:
+            self._from_clashes[value, ways] = TrailSearch(
+                self._trails,
+                "upstream",
+                field,
+                ways,
+                stops=lambda point: (point.needs | point.gives) & field,
+                wanted=lambda number: self._culprit(number, value, ways) is not None,
+            )
+        return self._from_clashes[value, ways]
+
+    def _culprit(self, origin: int, value: int, ways: Ways) -> int | None:
+        """The origin itself if it leaves another value. For an earlier write, a need that it serves."""
+        point = self._trails.points[origin]
+        if (left := (point.needs | point.gives) & FIELDS_OF[value]) == value:
+            return None
+        if point.kind != "write":
+            return origin
+        return self._to_need(left, "any call" if ways == "any call" else "wave").end(origin)
 
     def _demand(self, number: int, field: int) -> Demand:
         point = self._trails.points[number]

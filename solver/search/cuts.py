@@ -144,7 +144,7 @@ class _Spread:
                 self._steps_left -= len(path)
                 if amount == HARD:
                     return None
-                if not amount:
+                if not amount or self._steps_left <= 0:
                     break
                 for start, end in path:
                     arcs[start][end] -= amount

@@ -1,6 +1,5 @@
-"""Follows one field from point to point, to show where a value comes from and what needs it."""
+"""The graph of points along which a value can be followed, from where it arises to what needs it."""
 
-from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from schemas.explanation import DemandKind, Step
@@ -10,11 +9,8 @@ from solver.verify.states import States, outside_values
 
 Kind = DemandKind | Literal["pass", "write"]
 
-# The paths of one thread, or of a wave, or also those that return to another call than they came from.
-Ways = Literal["thread", "wave", "any call"]
-
 # How a link is taken: by a thread, by a diverged wave, into a callee, or out of one.
-_EDGE, _WAVE, _CALL, _RETURN = range(4)
+EDGE, WAVE, CALL, RETURN = range(4)
 
 
 class Point(NamedTuple):
@@ -29,7 +25,6 @@ class Point(NamedTuple):
     passes: int = ALL
 
 
-Ends = Callable[[Point], object]
 Links = list[list[tuple[int, int]]]
 
 
@@ -41,8 +36,8 @@ class Trails:
         self.points: list[Point] = []
         self.at_step: dict[tuple[Function, int, int], int] = {}
         self.values_before: dict[int, int] = {}  # of each write
-        self._forward: Links = []
-        self._backward: Links = []
+        self.forward: Links = []
+        self.backward: Links = []
         self._only_in_waves: set[tuple[int, int]] = set()
         self._self_loops: set[tuple[int, int]] = set()
         self._first = {function: self._add_nodes(function) for function in states.of}
@@ -51,13 +46,6 @@ class Trails:
 
     def returned(self, function: Function) -> int:
         return self._first[function] + self.states.of[function].graph.returned
-
-    def upstream(self, start: int, field: int, ends: Ends, ways: Ways) -> Iterator[list[int]]:
-        """Paths to `start` from each point at which `ends` stops the search, the shortest first."""
-        return self._search(start, field, ends, ways, self._backward, _RETURN)
-
-    def downstream(self, start: int, field: int, ends: Ends, ways: Ways) -> Iterator[list[int]]:
-        return (path[::-1] for path in self._search(start, field, ends, ways, self._forward, _CALL))
 
     def steps(self, path: list[int]) -> list[Step]:
         """The blocks of the module that a path passes."""
@@ -80,40 +68,17 @@ class Trails:
             in_wave = False
         return steps
 
-    def _search(
-        self, start: int, field: int, ends: Ends, ways: Ways, links: Links, descent: int
-    ) -> Iterator[list[int]]:
-        came_from: dict[tuple[int, bool], tuple[int, bool] | None] = {}
-        pending = [(start, False)]  # a point, and whether the search has descended into a callee
-        for here in pending:
-            for other, how in links[here[0]]:
-                if (how == _WAVE and ways == "thread") or (here[1] and how >= _CALL and how != descent):
-                    continue
-                there = (other, here[1] or (how == descent and ways != "any call"))
-                if there in came_from:
-                    continue
-                came_from[there] = None if here is pending[0] else here
-                point = self.points[other]
-                if ends(point):
-                    path, at = [other], came_from[there]
-                    while at:
-                        path.append(at[0])
-                        at = came_from[at]
-                    yield [*path, start]
-                elif point.passes & field:
-                    pending.append(there)
-
     def _add(self, point: Point) -> int:
         self.points.append(point)
-        self._forward.append([])
-        self._backward.append([])
+        self.forward.append([])
+        self.backward.append([])
         return len(self.points) - 1
 
-    def _link(self, source: int, target: int, how: int = _EDGE) -> int:
-        if how == _WAVE:
+    def _link(self, source: int, target: int, how: int = EDGE) -> int:
+        if how == WAVE:
             self._only_in_waves.add((source, target))
-        self._forward[source].append((target, how))
-        self._backward[target].append((source, how))
+        self.forward[source].append((target, how))
+        self.backward[target].append((source, how))
         return target
 
     def _add_nodes(self, function: Function) -> int:
@@ -143,7 +108,7 @@ class Trails:
                 if target == node:
                     self._self_loops.add((last, first + node))
             for target in sorted({*targets}.difference(edges)):
-                self._link(last, first + target, _WAVE)
+                self._link(last, first + target, WAVE)
 
     def _add_steps(self, function: Function, block: int) -> int:
         last = self._first[function] + block
@@ -167,14 +132,14 @@ class Trails:
 
     def _add_call(self, call: int, caller: Function, block: int, callee: Function) -> int:
         called, first = self.states.of[callee], self._first[callee]
-        self._link(call, first, _CALL)
+        self._link(call, first, CALL)
 
         def come_back(node: int, effect: int) -> int:
             bypass = self._link(call, self._add(Point(caller, None, passes=effect >> WIDTH)))
             after = self._link(bypass, self._add(Point(caller, block)))
-            return self._link(first + node, after, _RETURN) if effect else after
+            return self._link(first + node, after, RETURN) if effect else after
 
         if callee.quits:
             stray = self._first[caller] + self.states.of[caller].graph.strays[block]
-            self._link(come_back(called.graph.quit, called.quit), stray, _WAVE)
+            self._link(come_back(called.graph.quit, called.quit), stray, WAVE)
         return come_back(called.graph.returned, called.returned)

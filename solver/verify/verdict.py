@@ -8,7 +8,8 @@ from schemas.verdict import Violation
 from solver.modes import ALL, FIELDS_OF, MASK, MEANING, MIXED, each_bit
 from solver.program import Function
 from solver.verify.states import States, then
-from solver.verify.trail import Trails, Ways
+from solver.verify.trail import Trails
+from solver.verify.trail_search import TrailSearch, Ways
 
 MAX_VIOLATIONS = 20
 
@@ -57,13 +58,7 @@ def _described(trails: Trails, fault: Fault) -> Violation:
     name, _ = MEANING[each_bit(fault.wrong)[0]]
     field = MASK[name]
     start = trails.at_step[function, *step] if step else trails.returned(function)
-    # A path that one thread takes is the plainer proof.
-    path, ways = next(
-        (path, ways)
-        for ways in get_args(Ways)
-        for path in trails.upstream(start, field, lambda point: point.gives & field, ways)
-        if trails.points[path[0]].gives & field & fault.wrong
-    )
+    path, ways = _proof(trails, start, field, fault.wrong & field)
     given = trails.points[path[0]].gives & field
     found = MEANING[given][1] if given in MEANING else "unknown"
     who = "the op needs" if step else "at a return, the convention promises"
@@ -74,3 +69,19 @@ def _described(trails: Trails, fault: Fault) -> Violation:
         violation["block"], violation["op"] = applied.block_id(step[0]), applied.op_at(*step)
     violation["field"], violation["path"] = name, trails.steps(path)
     return violation
+
+
+def _proof(trails: Trails, start: int, field: int, wrong: int) -> tuple[list[int], Ways]:
+    """The way from a wrong value's source. A path that one thread takes is the plainer proof."""
+    for ways in get_args(Ways):
+        search = TrailSearch(
+            trails,
+            "upstream",
+            field,
+            ways,
+            stops=lambda point: point.gives & field,
+            wanted=lambda number: trails.points[number].gives & wrong,
+        )
+        if path := search.path(start):
+            return path, ways
+    raise AssertionError("every possible value has a source")

@@ -3,6 +3,7 @@
 import pytest
 
 import solver
+from solver.verify.trail_search import TrailSearch
 from tests.solver.random_modules import random_module, with_reordering
 from tests.solver.reference import FIELDS, Applied, ops_of
 from tests.solver.replay import can_be_taken
@@ -143,3 +144,33 @@ def test_a_write_that_only_a_wave_needs():
     causes = {write["set"]["rounding_f32"]: write["cause"] for write in writes}
     assert (causes["zero"]["divergence"], causes["nearest"]["divergence"]) == (False, True)
     assert causes["nearest"]["path"][-1] == {"function": "k", "block": "then", "wave": True}
+
+
+def loop_with_many_exits(size):
+    modes = [NEAREST, UP, ZERO]
+    blocks = [block(f"b{n}", modes[n % 3], to=f"b{(n + 1) % size} out") for n in range(size)]
+    return [kernel(*blocks, block("out", UP))]
+
+
+def calls_that_may_trap(size):
+    trap = function("f", block("a", UP, to="trap ok"), block("trap", exit=True), block("ok"))
+    blocks = []
+    for n in range(size):
+        blocks += [block(f"b{n}", [NEAREST, ZERO][n % 2], to=f"call{n} b{n + 1}")]
+        blocks += [block(f"call{n}", call("f"), to=f"b{n + 1}")]
+    return [kernel(*blocks, block(f"b{size}")), trap]
+
+
+@pytest.mark.parametrize("functions_of", [loop_with_many_exits, calls_that_may_trap])
+def test_finding_all_causes_looks_at_each_point_a_few_times(monkeypatch, functions_of):
+    looks, steps_from = [], TrailSearch._steps_from
+
+    def counted(search, state):
+        looks[-1] += 1 + len(steps := steps_from(search, state))
+        return steps
+
+    monkeypatch.setattr(TrailSearch, "_steps_from", counted)
+    for size in (60, 240):
+        looks.append(0)
+        assert solver.plan(module_of(*functions_of(size), explain=True))["cost"]["writes"] >= size
+    assert 0 < looks[1] < 5 * looks[0]
