@@ -164,6 +164,8 @@ class OpenPoints:
                 if price == HARD or price >= sum(sources.values(), other_in.get(point, 0.0)):
                     self._merge(point, target, target, pending)
         self.arcs += [Arc(s, t, price) for s, targets in outs.items() for t, price in targets.items()]
+        for table in (ins, outs, other_in, other_out):  # They are large, and the search is still to come.
+            table.clear()
 
     def _merge(self, kept: int, gone: int, model: int, pending: list[int]) -> None:
         ins, outs = self._in, self._out

@@ -56,8 +56,7 @@ class Search:
                 for node in choice.current
             }
             points = OpenPoints(partial, prices, group, offered)
-            problem = labelling_of(points, prices.of_prologue)
-            known = _knowledge(points, problem, self._best_labels(problem))
+            known = self._best_knowledge(points, labelling_of(points, prices.of_prologue))
             for node in offered:
                 choice.choose(node, index, known(2 * node), known(2 * node + 1))
             solved.append((points, known))
@@ -79,6 +78,19 @@ class Search:
                 runs = prices.of_runs_through(function, Site(block, block, block, sources, None))
                 total += write_count(values, groups) * (runs + prices.per_write) + prices.per_prologue
         return total
+
+    def _best_knowledge(self, points: OpenPoints, problem: Labelling) -> Callable[[int], int]:
+        """What each point knows under the best labels."""
+        labels = self._best_labels(problem)
+        modes = {point: problem.domains[v][labels[v]] for point, v in problem.variable_at.items()}
+        choices, settled, representative = points.choices, points.settled, points.representative
+
+        def known(point: int) -> int:
+            if not choices[point]:
+                return settled(point)
+            return modes.get(representative(point), 0) & choices[point] | settled(point)
+
+        return known
 
     def _best_labels(self, problem: Labelling) -> list[int]:
         labels = [costs.index(min(costs)) for costs in problem.costs]
@@ -102,16 +114,3 @@ def _solve_core(problem: Labelling, core: dict[int, list[int]], labels: list[int
     from solver.search.ilp import solve_core
 
     return solve_core(problem, core, labels, deadline)
-
-
-def _knowledge(points: OpenPoints, problem: Labelling, labels: list[int]) -> Callable[[int], int]:
-    """What each point knows under the labels."""
-    modes = {point: problem.domains[v][labels[v]] for point, v in problem.variable_at.items()}
-    choices, settled, representative = points.choices, points.settled, points.representative
-
-    def known(point: int) -> int:
-        if not choices[point]:
-            return settled(point)
-        return modes.get(representative(point), 0) & choices[point] | settled(point)
-
-    return known

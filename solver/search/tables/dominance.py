@@ -15,6 +15,7 @@ _MAX_COMPARISONS = 1 << 22
 def prune(network: Network, deadline: float) -> None:
     """Expects the tables' axes in the order of their variables, as `eliminate` leaves them."""
     tables = _merged(network.factors, network.sizes)
+    network.factors.clear()  # so that each table is freed as it shrinks
     scopes_of: dict[int, list[Scope]] = defaultdict(list)
     for scope in tables:
         for variable in scope:
