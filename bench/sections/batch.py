@@ -12,6 +12,7 @@ from bench.processes import ALL_CORES, measure, modeplan
 from bench.timing import MB, unit
 
 _COPIES = 10
+_ROUNDS = 3
 _LEAST_SPEED_UP = 1.7
 _MOST_GROWTH = 1.25
 
@@ -29,7 +30,8 @@ def report(inputs: Inputs) -> Iterator[Table]:
     method = (
         "One whole `modeplan batch` into an empty folder, with as many jobs as cores. Starting workers and "
         f"loading their libraries counts. The {_COPIES}x corpus is {_COPIES} links to the same folder, and "
-        "each is planned. Memory is the sum of the peaks of the processes that live at one time."
+        f"each is planned. One core and two take turns, and the best of {_ROUNDS} runs counts. Memory is the "
+        "sum of the peaks of the processes that live at one time."
     )
     columns = ("files", "MB", "optimal", "seconds", "peak, MB", "unit, ms")
     table = Table("Batch", method, "inputs", "cores", *columns)
@@ -37,8 +39,9 @@ def report(inputs: Inputs) -> Iterator[Table]:
     name, runs = code(inputs.corpus.resolve().name), {}
     for copies in (1, _COPIES):
         folder = _linked(inputs.corpus, copies, inputs.scratch)
-        for cores in (1, 2)[:ALL_CORES]:
-            runs[copies, cores] = _run([folder], cores)
+        rounds = [{cores: _run([folder], cores) for cores in (1, 2)[:ALL_CORES]} for _ in range(_ROUNDS)]
+        for cores in rounds[0]:
+            runs[copies, cores] = min((each[cores] for each in rounds), key=lambda run: run.seconds)
             table.add(f"{name}, {copies}x", cores, *_cells(runs[copies, cores]))
     yield table
 
