@@ -10,7 +10,8 @@ from formats.ptx.calls import Calls
 from formats.ptx.demands import Demands
 from formats.ptx.flow import BasicBlock, basic_blocks
 from formats.ptx.movable import Movable
-from formats.ptx.needs import Need, Needs, contested, fields_of
+from formats.ptx.needs import Need, contested, fields_of
+from formats.ptx.outline import Outline
 from formats.ptx.registers import Registers
 from formats.ptx.section import Section
 from formats.ptx.text import Text
@@ -37,15 +38,15 @@ class FunctionReader:
     """`usual` is the module's commonest mode."""
 
     def __init__(
-        self, text: Text, body: Body, signature: str, needs: Needs, calls: Calls, usual: Need
+        self, text: Text, body: Body, signature: str, outline: Outline, calls: Calls, usual: Need
     ) -> None:
         self._text, self._body, self._calls = text, body, calls
         self.blocks = basic_blocks(text, body, calls)
-        registers = Registers(signature, text.code, body.start, body.end)
+        registers = Registers(outline.registers, signature, text.code, body.start, body.end)
         starts = [block.start for block in self.blocks]
-        writers = Writers(text.code, body, signature, starts, registers)
+        writers = Writers(text.code, body, starts, registers)
         uses = Uses(text.code, body, self.blocks, registers, writers.site)
-        self._demands = Demands(body, needs, writers, uses)
+        self._demands = Demands(body, outline.needs, writers, uses)
         self._demands.tighten_around_changes(self.blocks, usual)
         self.movable = Movable(text.code, self.blocks, registers, self._demands)
 

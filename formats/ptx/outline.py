@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from formats.ptx import syntax
 from formats.ptx.body import Body, BodyScanner
 from formats.ptx.needs import Needs
+from formats.ptx.registers import declared
 from formats.ptx.syntax import NAME, SPACE, compiled
 from formats.ptx.text import Text
 
@@ -53,6 +54,7 @@ class Outline:
         self.routines: dict[str, Routine] = {}
         # The names in variables' initial values, where a function's name stands for its address.
         self.initial_values: Counter[str] = Counter()
+        self.registers: set[str] = set()  # Early ISAs declare some outside any function.
         self._text = text
         position = self._read_head()
         while position < len(text.code):
@@ -100,6 +102,8 @@ class Outline:
                 if _DIRECTIVE.search(value):
                     text.fail(start, "this declaration lacks its semicolon")
                 self.initial_values.update(syntax.names_in(value))
+            if not inside_body:
+                self.registers.update(name for name, _ in declared(variable[0]))
             return variable.end(), None
         if not (head := _FUNCTION.match(text.code, start)):
             expected = "a statement and its semicolon" if inside_body else "a variable or a function"

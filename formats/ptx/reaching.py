@@ -17,7 +17,7 @@ class Site(NamedTuple):
 
 
 # Every instruction of a function that may write a register, in program order; none if that is not known.
-Writers = Callable[[str], Sequence[Site]]
+WritersOf = Callable[[str], Sequence[Site]]
 
 _position = attrgetter("position")
 
@@ -25,7 +25,7 @@ _position = attrgetter("position")
 class Reaching:
     """Exact within a block. Across blocks, a use may see any of its register's writers."""
 
-    def __init__(self, writers: Writers) -> None:
+    def __init__(self, writers: WritersOf) -> None:
         self._writers = writers
         self._indexed: dict[str, dict[int, list[Site]]] = {}
 

@@ -1,6 +1,8 @@
 """A function's register declarations."""
 
 from collections import Counter
+from collections.abc import Container, Iterator
+from itertools import chain
 
 from formats.ptx.syntax import compiled
 
@@ -13,15 +15,19 @@ class Registers(dict[str, int]):
     """Numbers each name on first use. `widths` has each number's size in 32-bit registers.
 
     A predicate takes none of those, and nor does a name that is no register, such as `%tid` or a variable.
+    `of_module` are the names that are declared outside any function.
     """
 
-    def __init__(self, signature: str, code: str, start: int, end: int) -> None:
+    def __init__(self, of_module: Container[str], signature: str, code: str, start: int, end: int) -> None:
         self.widths: list[int] = []
-        # The range `%r<8>` is entered as `%r<`.
+        self._of_module = of_module
         self._declared_widths: dict[str, int] = {}
         self._declarations: Counter[str] = Counter()
-        for qualifiers, listed in _DECLARATION.findall(signature) + _DECLARATION.findall(code, start, end):
-            self._declare(_width(qualifiers), listed)
+        parameters = [*declared(signature)]
+        self._parameters = {name for name, _ in parameters}
+        for name, width in chain(parameters, declared(code[start:end])):
+            self._declarations[name] += 1
+            self._declared_widths[name] = max(width, self._declared_widths.get(name, 0))
 
     def __missing__(self, name: str) -> int:
         if (usual := self.usual_spelling(name)) != name:
@@ -35,23 +41,38 @@ class Registers(dict[str, int]):
     def usual_spelling(self, name: str) -> str:
         """Under `.reg %r<8>`, ptxas takes `%r01` for `%r1`."""
         stem = name.rstrip(_DIGITS)
-        if name.startswith("0", len(stem)) and stem + "<" in self._declared_widths:
+        if name.startswith("0", len(stem)) and (
+            stem + "<" in self._declared_widths or stem + "<" in self._of_module
+        ):
             return stem + (name[len(stem) :].lstrip("0") or "0")
         return name
 
-    def is_redeclared(self, name: str) -> bool:
-        """Whether the name may stand for different registers in different scopes."""
-        return self._declarations[name] + self._declarations[name.rstrip(_DIGITS) + "<"] > 1
+    def is_private(self, name: str) -> bool:
+        """Whether the name is one whole register, which only this function's body reads and writes.
 
-    def _declare(self, width: int, listed: str) -> None:
+        Other functions share parameters, results and the module's registers. A name that is declared twice
+        may stand for two registers, and `%v.x` changes with `%v`.
+        """
+        forms = name, name.rstrip(_DIGITS) + "<"
+        return (
+            "." not in name
+            and self._declarations[forms[0]] + self._declarations[forms[1]] <= 1
+            and self._parameters.isdisjoint(forms)
+            and forms[0] not in self._of_module
+            and forms[1] not in self._of_module
+        )
+
+
+def declared(code: str) -> Iterator[tuple[str, int]]:
+    """The names in the `.reg` declarations, each with its width. The range `%r<8>` comes as `%r<`."""
+    for qualifiers, listed in _DECLARATION.findall(code):
+        width = _width(qualifiers)
         for item in listed.split(","):
             if item.lstrip().startswith("."):
                 # The next entry of a parameter list, which has a type of its own.
                 qualifiers, _, item = " ".join(item.split()).rpartition(" ")
                 width = _width(qualifiers) if ".reg" in qualifiers else 0
-            name = "".join(map(str.strip, item.partition("<")[:2]))
-            self._declarations[name] += 1
-            self._declared_widths[name] = max(width, self._declared_widths.get(name, 0))
+            yield "".join(map(str.strip, item.partition("<")[:2])), width
 
 
 def _width(qualifiers: str) -> int:

@@ -53,9 +53,7 @@ class Source:
         return {r.name: self._reader(r, r.body).movable.liveness.peak for r in routines if r.body}
 
     def _reader(self, routine: Routine, body: Body) -> FunctionReader:
-        return FunctionReader(
-            self._text, body, routine.signature, self._outline.needs, self._calls, self._usual
-        )
+        return FunctionReader(self._text, body, routine.signature, self._outline, self._calls, self._usual)
 
 
 def _definition(routine: Routine, reader: FunctionReader, is_exported: bool) -> Function:

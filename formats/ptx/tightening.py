@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import cast
 
 from formats.ptx.operand_rules import Rule, rules_for
-from formats.ptx.reaching import Reaching, Site, Writers
+from formats.ptx.reaching import Reaching, Site, WritersOf
 from formats.ptx.requirements import parse, steps
 from formats.ptx.use_rules import UseRule, use_rules_for
 from formats.ptx.uses import Uses
@@ -29,7 +29,7 @@ class Tightener:
 
     def __init__(
         self,
-        writers: Writers,
+        writers: WritersOf,
         always_flush_f32: bool = False,
         uses: Uses | None = None,
         fields: Fields = EVERY_FIELD,

@@ -41,6 +41,8 @@ class Uses:
     def all_satisfy(self, definition: Site, condition: Callable[[Site], bool]) -> bool:
         """Whether the result has uses, and each one is close behind and meets the condition."""
         register, found = definition.operands[0], 0
+        if not self._registers.is_private(register):
+            return False
         following = STATEMENT.finditer(self._code, definition.position, self._body.end)
         for statement in islice(following, 1, MAX_STATEMENTS):
             if register in statement[1] and (count := names_in(statement[1]).count(register)):

@@ -22,17 +22,14 @@ _IS_COMPOUND = compiled(r"[^\w$%]|\D0\d").search
 class Writers:
     """The function is indexed at the first question, and most functions never get one."""
 
-    def __init__(
-        self, code: str, body: Body, signature: str, block_starts: list[int], registers: Registers
-    ) -> None:
+    def __init__(self, code: str, body: Body, block_starts: list[int], registers: Registers) -> None:
         self._code, self._body, self._block_starts, self._registers = code, body, block_starts, registers
-        # Callers write the parameters.
-        self._unsure = set(names_in(signature))
+        self._unsure: set[str] = set()
 
     def __call__(self, register: str) -> Sequence[Site]:
         """In program order; none if the register may get a value in some other way."""
         offsets = self._offsets.get(register, ())
-        if register in self._unsure or self._registers.is_redeclared(register):
+        if register in self._unsure or not self._registers.is_private(register):
             return ()
         return [self.site(offset) for offset in offsets]
 

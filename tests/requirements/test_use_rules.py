@@ -27,8 +27,8 @@ def fields_left(statements):
     outline = Outline(text)
     body = outline.routines["k"].body
     blocks = basic_blocks(text, body, Calls(text, outline))
-    registers = Registers("", text.code, body.start, body.end)
-    writers = Writers(text.code, body, "", [block.start for block in blocks], registers)
+    registers = Registers((), "", text.code, body.start, body.end)
+    writers = Writers(text.code, body, [block.start for block in blocks], registers)
     tightener = Tightener(writers, uses=Uses(text.code, body, blocks, registers, writers.site))
     return {field for step in tightener.steps(writers("%f1")[0]) for field in step}
 
