@@ -9,7 +9,7 @@ from collections import Counter
 
 from formats.llvm import lowering
 from formats.llvm.editor import Editor
-from formats.llvm.instructions import Operand, Operation, call_operation
+from formats.llvm.instructions import DIVISIONS, Operand, Operation, call_operation
 from formats.llvm.ir import Function
 from formats.llvm.steps import OWN_CALL, Step
 from formats.llvm.syntax import LOCAL, Name, name_of, names_in
@@ -17,6 +17,7 @@ from formats.llvm.value_types import Type, members
 
 # The shapes that the constraint `v` takes in one piece, as element bits and lanes.
 _REGISTER_SHAPES = {(16, 0), (16, 2), (32, 0), (32, 2), (32, 3), (32, 4), (32, 8), (32, 16), (64, 0), (64, 2)}
+_COMPUTE_ON_INTEGERS = DIVISIONS | {"sitofp", "uitofp", "convert.from.fp16"}
 
 
 class Pinner:
@@ -67,8 +68,8 @@ class Pinner:
                 held[_name(operand)] = self._pin(operand.type, operand.value, lines)
             values[at] = held[_name(operand)]
         floats = [(at, o.type) for at, o in enumerate(operation.operands) if o.type and o.type.is_float]
-        if operation.name in ("sitofp", "uitofp"):
-            floats = [(0, operation.types[1])]
+        if operation.name in _COMPUTE_ON_INTEGERS:
+            floats = [(0, type) for type in operation.types[1:2]]
         if floats and not variables:
             at, type = floats[0]
             values[at] = self._pin(type, values[at], lines)

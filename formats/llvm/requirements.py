@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from formats.llvm.instructions import DIVISIONS, Operation
+from formats.llvm.instructions import Operation
 from formats.llvm.ir import DYNAMIC, Values
 from formats.llvm.value_types import Type
 from schemas.errors import InputError
@@ -30,14 +30,19 @@ ONE_INSTRUCTION = frozenset(["fadd", "fsub", "fmul", "fma", "fmuladd", "ldexp"])
 _EXACT = frozenset(
     ["fcmp", "fpext", "minnum", "maxnum", "minimum", "maximum", "minimumnum", "maximumnum", "canonicalize"]
 ) | {"floor", "ceil", "trunc", "is.fpclass"}
+_INTEGER_DIVISION = re.compile(r"(?:vp\.)?[su](?:div|rem)(?:\.fix(?:\.sat)?)?")
+# These pass narrow floats in integers, so their types do not show all that they compute with.
+_HIDES_FLOATS = re.compile(
+    r"convert\.(?:to|from)\.fp16|amdgcn\.(?:fdot|s?wmmac?\.b?f|s?mfmac?\.(?!i32)|cvt\.(?:scale|pk|sr)).*"
+)
 _FROM_INTEGER = frozenset(["sitofp", "uitofp"])
 _HARDWARE_TYPES = frozenset(["half", "float", "double"])
-_WIDEST_INTEGER = 64  # LLVM divides and converts wider ones in integer arithmetic.
+_WIDEST_INTEGER = 64  # LLVM converts wider ones in integer arithmetic.
 
 
 def requirement(operation: Operation, default: Values, line: int) -> Values:
     """`default` is the mode of the operation's function, which holds where the operation names none."""
-    if operation.name in DIVISIONS:
+    if _INTEGER_DIVISION.fullmatch(operation.name):
         return {"rounding_f32": "nearest"} if _divides_by_reciprocal(operation) else {}
     needs = {field: default[field] for field in _fields(operation.name, operation.types)}
     if operation.name in ("fdiv", "frem") and needs.get("denormal_f32") == "flush":
@@ -57,6 +62,8 @@ def _fields(name: str, types: tuple[Type, ...]) -> list[FieldName]:
     elements = {type.element for type in types if type.is_float}
     if _ONLY_MOVES.fullmatch(name):
         return []
+    if _HIDES_FLOATS.fullmatch(name):
+        elements.add("half")
     widths = {"f32" if element in ("float", "bfloat") else "f16f64" for element in elements}
     if "half" in elements and name not in ONE_INSTRUCTION | _EXACT | {"atomicrmw"}:
         widths.add("f32")  # It is computed in f32.
@@ -69,13 +76,11 @@ def _fields(name: str, types: tuple[Type, ...]) -> list[FieldName]:
 
 
 def _divides_by_reciprocal(division: Operation) -> bool:
-    """There is no integer divider: the back end refines an f32 reciprocal, and counts on its rounding."""
-    divisor = division.operands[1]
-    assert divisor.type
-    if divisor.is_constant and divisor.type.bits <= 32:
-        return False
-    is_power_of_two = divisor.value.isdigit() and int(divisor.value).bit_count() == 1
-    return divisor.type.bits <= _WIDEST_INTEGER and not is_power_of_two
+    """There is no integer divider: the back end refines an f32 reciprocal, and counts on its rounding.
+
+    That goes for other constants than powers of two under `minsize`, and for wide integers once narrowed.
+    """
+    return not any(o.value.isdigit() and int(o.value).bit_count() == 1 for o in division.operands[1:2])
 
 
 def follows_rounding_mode(operation: Operation) -> bool:

@@ -39,8 +39,10 @@ _CALLERS = re.compile(
     r"llvm\.(?:amdgcn\.(?:cs\.chain|call\.whole\.wave)|experimental\.(?:gc\.statepoint|patchpoint))"
 )
 _ASSEMBLY_WRITES = re.compile(r"s_setreg|s_round_mode|s_denorm_mode|s_swappc|s_call", re.IGNORECASE)
+# Floating-point instructions, and raw encodings, which may be anything.
 _ASSEMBLY_READS = re.compile(
-    r"v_\w*_b?f(?:16|32|64)|ds_\w*_f(?:16|32|64)|s_\w+_f(?:16|32)|s_getreg", re.IGNORECASE
+    r"_b?f(?:16|32|64)|_[bf][fp]8|atomic_f|_flt\b|s_getreg|\.(?:byte|short|word|int|long|quad)\b",
+    re.IGNORECASE,
 )
 _ROUNDING = re.compile(r'"round\.(\w+)"')
 _TO_NEAREST = "1"  # as `llvm.set.rounding` takes it

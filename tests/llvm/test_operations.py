@@ -67,3 +67,35 @@ def test_constrained_operations_that_the_back_end_lacks_compile(type):
     output = planned(program(nearest(type)))
     for chip, optimised in BUILDS:
         assert "v_cmp" in compile_ir(output, chip, optimised)
+
+
+HIDDEN_ARITHMETIC = [
+    ("i32", ["i32"], "udiv {}, 7"),
+    ("i32", ["i32"], "srem {}, 8"),
+    ("i32", [], "udiv i32 7, ptrtoint (ptr @f to i32)"),
+    ("<2 x i32>", ["<2 x i32>"], "sdiv {}, <i32 3, i32 5>"),
+    ("i128", ["i128"], "urem {}, 7"),
+    ("i32", ["i32", "i32"], "call i32 @llvm.udiv.fix.i32({}, i32 4)"),
+    ("i16", ["float"], "call i16 @llvm.convert.to.fp16.f32({})"),
+    ("float", ["i16"], "call float @llvm.convert.from.fp16.f32({})"),
+]
+
+
+@pytest.mark.parametrize("operation", HIDDEN_ARITHMETIC, ids=lambda operation: operation[2])
+@pytest.mark.parametrize("f32_before", ["downward", "tonearest"])
+def test_floats_that_only_the_back_end_brings_in_round_to_nearest(operation, f32_before):
+    wide = constrained("fadd", "upward", "double", "double 1.0, double %wide")
+    before = (
+        "%wide = load volatile double, ptr addrspace(1) %out\n"
+        f"%sum = {wide} store volatile double %sum, ptr addrspace(1) %out\n%other ="
+    )
+    text = program([operation]).replace("%other =", before).replace("strictfp {", "strictfp minsize {")
+    text = text.replace("downward", f32_before)
+    for optimised in (False, True):
+        rounding = "0x0"
+        for line in compile_ir(planned(text), "gfx1030", optimised).splitlines():
+            if "s_round_mode" in line:
+                rounding = line.split()[1]
+            elif re.match(r"\s*v_(?:rcp|mul|cvt)\w*_f(?:16|32)", line):
+                # The low two bits are for f32, and the high two for f16 and f64.
+                assert not int(rounding, 16) & (15 if "f16" in line else 3), line
