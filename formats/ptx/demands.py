@@ -30,7 +30,7 @@ class Demands:
         self.steps = list(map(needs.steps.__getitem__, body.opcodes))
         self._totals = list(map(needs.at_most.__getitem__, body.opcodes))
         self.offsets, self._writers = body.offsets, writers
-        self._tightener = Tightener(writers, needs.always_flush, uses, fields)
+        self._tightener = Tightener(writers, needs.target.flushing, uses, fields)
         loose = {opcode for opcode in set(body.opcodes) if _may_tighten(opcode, needs, fields)}
         self._is_loose = list(map(loose.__contains__, body.opcodes))
         self._negotiable = union(needs.at_most[opcode] for opcode in loose) & settings_of(fields)

@@ -1,12 +1,14 @@
 """Requirements as bit sets, one bit for each value of each field, so that comparing them is cheap."""
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from functools import cache, reduce
 from operator import or_
-from typing import cast, get_args
+from typing import NamedTuple, cast, get_args
 
 from formats.ptx import requirements
+from formats.ptx.requirements import Flushing
 from schemas.mode import FIELDS, Denormal, Mode, Rounding
 from schemas.module import Op
 
@@ -24,25 +26,37 @@ _FIELD_MASKS = [sum(bits) for bits in _BITS_BY_FIELD]
 _PAIR_MASKS = sum(_FIELD_MASKS[:2]), sum(_FIELD_MASKS[2:])
 
 
-class Needs:
-    """What instructions need on one file's `.target`."""
+class Target(NamedTuple):
+    """What a file's `.version` and `.target` mean for its arithmetic."""
 
-    def __init__(self, target: Sequence[str]) -> None:
-        self.always_flush = any(name in ("sm_10", "sm_11", "sm_12", "sm_13") for name in target)
-        self._doubles_are_singles = "map_f64_to_f32" in target
+    flushing: Flushing
+    doubles_are_singles: bool
+
+
+def target_of(version: tuple[int, int], words: Sequence[str]) -> Target:
+    is_first_generation = any(re.fullmatch(r"(?:sm|compute)_1\d", word) for word in words)
+    flushing = Flushing.ALWAYS if is_first_generation else Flushing.AS_WRITTEN
+    return Target(Flushing.BUT_FOR_WIDE_CVT if version <= (1, 4) else flushing, "map_f64_to_f32" in words)
+
+
+class Needs:
+    """What instructions need on one file's target."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
         # By opcode: the table's steps, and their union, which is the most that any operands need.
         self.steps: dict[str, Steps] = {}
         self.at_most: dict[str, Need] = {}
 
     def learn(self, opcode: str) -> Need:
         """Looks a new opcode up. Raises `requirements.UnknownInstruction`."""
-        modes = requirements.steps("".join(opcode.split()), self.always_flush)
+        modes = requirements.steps("".join(opcode.split()), self.target.flushing)
         self.steps[opcode] = as_steps(map(_also_in_f32, modes) if self.is_demoted(opcode) else modes)
         self.at_most[opcode] = union(self.steps[opcode])
         return self.at_most[opcode]
 
     def is_demoted(self, opcode: str) -> bool:
-        return self._doubles_are_singles and ".f64" in opcode
+        return self.target.doubles_are_singles and ".f64" in opcode
 
     def commonest(self, opcodes: Iterable[str]) -> Need:
         """For each field, the value that most of these instructions ask for."""

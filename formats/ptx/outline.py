@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from formats.ptx import syntax
 from formats.ptx.body import Body, BodyScanner
-from formats.ptx.needs import Needs
+from formats.ptx.needs import Needs, target_of
 from formats.ptx.registers import declared
 from formats.ptx.syntax import NAME, SPACE, compiled
 from formats.ptx.text import Text
 
-_VERSION = compiled(r"\.version\s++(\d{1,4})\.\d++")
+_VERSION = compiled(r"\.version\s++(\d{1,4})\.(\d{1,4})")
 _TARGET = compiled(r"\.target\s++(\w++(?>(?:\s*+,\s*+\w++)*))")
 _IGNORED = compiled(
-    rf"{syntax.LINE_INFO}|{syntax.PRAGMA}|\.address_size\s++\d++|{_VERSION.pattern}|{_TARGET.pattern}"
+    rf"{syntax.LINE_INFO}|{syntax.PRAGMA}|\.address_size\s++\d++|{_VERSION.pattern}"
     r"|\.section\s++[\w.$]++\s*+\{[^}]*+\}"
 )
 _PARAMETERS = r"(?:\([^(){};]*+\)\s*+)?"
@@ -72,17 +72,22 @@ class Outline:
             text.fail_to_read(start, "PTX, which starts with a .version directive")
         # The compilers of ISA 1.x and 2.x may leave out the target, and the semicolon after a prototype.
         self._is_early_isa = int(version[1]) < 3
+        self._version = int(version[1]), int(version[2])
         start = self._skip_space(version.end())
         target = _TARGET.match(text.code, start)
         if not (target or self._is_early_isa):
             text.fail_to_read(start, "a .target directive")
-        self.needs = Needs(syntax.split_operands(target[1]) if target else ())
+        self.needs = Needs(target_of(self._version, syntax.split_operands(target[1]) if target else ()))
         return start
 
     def _top_level_statement(self, start: int) -> int:
         code = self._text.code
         if ignored := _IGNORED.match(code, start):
             return ignored.end()
+        if target := _TARGET.match(code, start):
+            if target_of(self._version, syntax.split_operands(target[1])) != self.needs.target:
+                self._text.fail(start, "this .target changes how floating point works; keep one of them")
+            return target.end()
         if alias := _ALIAS.match(code, start):
             self._alias(alias[1], alias[2], start)
             return alias.end()

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Container, Iterator
 from itertools import chain
 
-from formats.ptx.syntax import compiled
+from formats.ptx.syntax import NAME, compiled
 
 _DECLARATION = compiled(r"\.reg\b((?>(?:\s*+\.\w++)*))([^;)]*+)")
 _SHAPE = compiled(r"(?:\.v([248])\s*+)?\.[a-z]++(\d{1,3})(x2)?")
+_BEFORE_SIGIL = compiled(r"(?<=\d)(?=[%$])")
+_IS_NAME = compiled(NAME).fullmatch
 _DIGITS = "0123456789"
 
 
@@ -51,11 +53,11 @@ class Registers(dict[str, int]):
         """Whether the name is one whole register, which only this function's body reads and writes.
 
         Other functions share parameters, results and the module's registers. A name that is declared twice
-        may stand for two registers, and `%v.x` changes with `%v`.
+        may stand for two registers, `%v.x` changes with `%v`, and `{a,b}` with `a`.
         """
         forms = name, name.rstrip(_DIGITS) + "<"
         return (
-            "." not in name
+            _IS_NAME(name) is not None
             and self._declarations[forms[0]] + self._declarations[forms[1]] <= 1
             and self._parameters.isdisjoint(forms)
             and forms[0] not in self._of_module
@@ -70,7 +72,7 @@ def declared(code: str) -> Iterator[tuple[str, int]]:
         for item in listed.split(","):
             if item.lstrip().startswith("."):
                 # The next entry of a parameter list, which has a type of its own.
-                qualifiers, _, item = " ".join(item.split()).rpartition(" ")
+                qualifiers, _, item = " ".join(_BEFORE_SIGIL.sub(" ", item).split()).rpartition(" ")
                 width = _width(qualifiers) if ".reg" in qualifiers else 0
             yield "".join(map(str.strip, item.partition("<")[:2])), width
 

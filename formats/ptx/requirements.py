@@ -1,6 +1,7 @@
 """Looks a PTX opcode up in the requirement table."""
 
 import re
+from enum import IntEnum, auto
 from functools import cache, lru_cache
 from typing import NamedTuple, cast
 
@@ -20,6 +21,14 @@ _SLOT = re.compile(r"(\{?)\.([^.{}]+)")
 
 class UnknownInstruction(ValueError):
     """A floating-point opcode that no row of the table describes."""
+
+
+class Flushing(IntEnum):
+    """Which of a file's f32 instructions flush denormals."""
+
+    AS_WRITTEN = auto()
+    ALWAYS = auto()  # on `sm_1x`
+    BUT_FOR_WIDE_CVT = auto()  # Up to ISA 1.4, a `cvt` to or from 64 bits does only with `.ftz`.
 
 
 class Opcode(NamedTuple):
@@ -62,9 +71,9 @@ class Form(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def steps(opcode: str, always_flush_f32: bool = False) -> tuple[Mode, ...]:
+def steps(opcode: str, flushing: Flushing = Flushing.AS_WRITTEN) -> tuple[Mode, ...]:
     """The mode that each step of the instruction needs. The result is shared: copy before changing it."""
-    parts = parse(opcode, always_flush_f32)
+    parts = parse(opcode, flushing)
     row = row_of(parts)
     if row is None and _is_floating(parts):
         raise UnknownInstruction(_complaint(opcode, parts))
@@ -72,13 +81,17 @@ def steps(opcode: str, always_flush_f32: bool = False) -> tuple[Mode, ...]:
 
 
 @lru_cache(maxsize=4096)
-def parse(opcode: str, always_flush_f32: bool = False) -> Opcode:
-    """Splits an opcode. Where f32 always flushes, an instruction that can take `.ftz` for it has one."""
+def parse(opcode: str, flushing: Flushing = Flushing.AS_WRITTEN) -> Opcode:
+    """Splits an opcode. It has `.ftz` also where the target implies it."""
     name, *words = opcode.split(".")
     types = tuple(filter(_is_type, words))
     parts = Opcode(name, frozenset(words).difference(types), types)
-    flushing = parts._replace(modifiers=parts.modifiers | {"ftz"})
-    return flushing if always_flush_f32 and "f32" in types and row_of(flushing) else parts
+    if flushing is Flushing.AS_WRITTEN or "f32" not in types:
+        return parts
+    if flushing is Flushing.BUT_FOR_WIDE_CVT and name == "cvt" and any(type.endswith("64") for type in types):
+        return parts
+    flushed = parts._replace(modifiers=parts.modifiers | {"ftz"})
+    return flushed if row_of(flushed) else parts
 
 
 def row_of(opcode: Opcode) -> Row | None:

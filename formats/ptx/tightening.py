@@ -5,7 +5,7 @@ from typing import cast
 
 from formats.ptx.operand_rules import Rule, rules_for
 from formats.ptx.reaching import Reaching, Site, WritersOf
-from formats.ptx.requirements import parse, steps
+from formats.ptx.requirements import Flushing, parse, steps
 from formats.ptx.use_rules import UseRule, use_rules_for
 from formats.ptx.uses import Uses
 from formats.ptx.value_analysis import Values
@@ -30,13 +30,13 @@ class Tightener:
     def __init__(
         self,
         writers: WritersOf,
-        always_flush_f32: bool = False,
+        flushing: Flushing = Flushing.AS_WRITTEN,
         uses: Uses | None = None,
         fields: Fields = EVERY_FIELD,
     ) -> None:
         depth = _DEPTH_FOR_DENORMALS if "denormal_f32" in fields else _DEPTH_FOR_ROUNDING
-        self._values = Values(Reaching(writers), always_flush_f32, depth)
-        self._always_flush_f32, self._uses, self._fields = always_flush_f32, uses, fields
+        self._values = Values(Reaching(writers), flushing, depth)
+        self._flushing, self._uses, self._fields = flushing, uses, fields
 
     def steps(self, site: Site) -> tuple[Mode, ...]:
         """The table's steps, less the fields that cannot change what the function computes."""
@@ -47,7 +47,7 @@ class Tightener:
         for rule in use_rules:
             if self._uses and rule.field not in needless and rule.holds(site, self._values, self._uses):
                 needless |= {rule.field}
-        return _steps_without(site.opcode, self._always_flush_f32, needless)
+        return _steps_without(site.opcode, self._flushing, needless)
 
 
 def may_tighten(opcode: str, fields: Fields = EVERY_FIELD) -> bool:
@@ -71,9 +71,9 @@ def _needless_fields(opcode: str, fields: Fields, sources: Sources) -> Fields:
 
 
 @lru_cache(maxsize=4096)
-def _steps_without(opcode: str, always_flush_f32: bool, needless: Fields) -> tuple[Mode, ...]:
+def _steps_without(opcode: str, flushing: Flushing, needless: Fields) -> tuple[Mode, ...]:
     kept = (
         {field: value for field, value in step.items() if field not in needless}
-        for step in steps(opcode, always_flush_f32)
+        for step in steps(opcode, flushing)
     )
     return tuple(cast(Mode, step) for step in kept if step)

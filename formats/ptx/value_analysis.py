@@ -10,7 +10,7 @@ import struct
 from functools import lru_cache, reduce
 
 from formats.ptx.reaching import Reaching, Site
-from formats.ptx.requirements import parse
+from formats.ptx.requirements import Flushing, parse
 from formats.ptx.value_ranges import ANY, LARGEST, Range, constant
 from formats.ptx.value_rules import Sources, depends_on_sources, operand_counts, result_range
 
@@ -28,8 +28,8 @@ class Values:
     An answer is `ANY` while it is being worked out, which is what a cycle of definitions then sees.
     """
 
-    def __init__(self, reaching: Reaching, always_flush_f32: bool, depth: int) -> None:
-        self._reaching, self._always_flush_f32, self._depth_left = reaching, always_flush_f32, depth
+    def __init__(self, reaching: Reaching, flushing: Flushing, depth: int) -> None:
+        self._reaching, self._flushing, self._depth_left = reaching, flushing, depth
         self._of_results: dict[int, Range] = {}
         self._of_registers: dict[str, Range] = {}
 
@@ -74,7 +74,7 @@ class Values:
         return self._of_results[site.position]
 
     def _computed(self, site: Site) -> Range:
-        opcode = parse(site.opcode, self._always_flush_f32)
+        opcode = parse(site.opcode, self._flushing)
         if opcode.types in _WORD_TYPES:
             if opcode.name == "mov" and len(site.operands) == 2:
                 return self.range(site.operands[1], site)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.ptx.support import blocks_of, functions_of, without_notes
+from tests.ptx.support import blocks_of, error_of, functions_of, without_notes
 
 NEAREST = {"denormal_f32": "preserve", "rounding_f32": "nearest"}
 FLUSHING = {"denormal_f32": "flush", "rounding_f32": "nearest"}
@@ -44,7 +44,7 @@ def test_white_space_may_part_an_opcode():
     ],
 )
 def test_the_target_decides_what_f32_does(target, opcode, need):
-    text = f".version 1.4\n.target {target}\n.entry k {{ {opcode} a, b, c; }}"
+    text = f".version 2.0\n.target {target}\n.entry k {{ {opcode} a, b, c; }}"
     assert without_notes(functions_of(text)["k"]["blocks"][0]["ops"]) == [need]
 
 
@@ -73,3 +73,28 @@ def test_tightening_sees_every_writer_of_a_register(other_writer):
     body = "mov.f32 %f1, 0f3F800000; {} add.f32 %f0, %f1, %f2;"
     assert ops_of(body.format("")) == [{"rounding_f32": "nearest"}]
     assert ops_of(body.format(other_writer)) == [NEAREST]
+
+
+@pytest.mark.parametrize(
+    ("head", "code", "denormals"),
+    [
+        (".version 2.3 .target compute_13", "add.f32 a, a, b;", "flush"),
+        (".version 8.8 .target sm_100", "add.f32 a, a, b;", "preserve"),
+        (".version 1.4", "add.f32 a, a, b;", "flush"),
+        (".version 1.4 .target sm_13", "cvt.f64.f32 d, a;", "preserve"),
+        (".version 1.4 .target sm_13", "cvt.rn.f32.f64 a, d;", "preserve"),
+        (".version 1.4 .target sm_13", "cvt.rn.ftz.f32.f64 a, d;", "flush"),
+        (".version 1.4 .target sm_13", "cvt.rpi.s64.f32 d, a;", "preserve"),
+        (".version 1.4 .target sm_13", "cvt.rpi.s32.f32 b, a;", "flush"),
+        (".version 1.4 .target sm_13", "cvt.rn.f32.f64 a, d; setp.gt.f32 p, a, 0.0;", "flush"),
+        (".version 1.5 .target sm_13", "cvt.f64.f32 d, a;", "flush"),
+    ],
+)
+def test_which_old_files_flush(head, code, denormals):
+    (block,) = functions_of(f"{head} .entry k {{ {code} }}")["k"]["blocks"]
+    assert block["ops"][-1]["denormal_f32"] == denormals
+
+
+def test_a_later_target_may_not_change_the_arithmetic():
+    assert functions_of(".version 2.3 .target sm_11 .target sm_13 .entry k { ret; }")
+    assert error_of(".version 2.3 .target sm_13\n.target sm_20").startswith("line 2: this .target changes")

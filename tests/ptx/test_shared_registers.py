@@ -39,3 +39,15 @@ def test_a_callee_may_write_a_register_of_the_module(outside, shadow):
 @pytest.mark.parametrize("write", ["ld.global.v2.f32 %v, [%a];", "ld.global.f32 %v.r, [%a];"])
 def test_an_element_changes_under_its_other_names(write):
     assert PRESERVE in needs(f"mov.f32 %v.x, 1.0; {write} add.f32 %y, %v.x, %x;")
+
+
+def test_a_pair_changes_with_either_half():
+    code = "add.ftz.f32 %y, %x, %x; mov.b32 {lo,hi}, %y; not.b16 hi, hi; mov.b32 %y, {lo,hi};"
+    assert PRESERVE in needs(f".reg .b16 lo, hi; {code} setp.gt.f32 %p, %y, 0.0;")
+
+
+@pytest.mark.parametrize("declaration", [".reg .f32 %b", ".reg .f32%b", ".reg.f32\t%b"])
+def test_a_parameter_has_the_callers_value_however_it_is_spaced(declaration):
+    body = "add.f32 %a, %b, %b; mov.f32 %b, 1.0; ret;"
+    (block,) = functions_of(f"{HEAD}.func f(.reg .f32 %a, {declaration}) {{ {body} }}")["f"]["blocks"]
+    assert PRESERVE in block["ops"][0].items()

@@ -6,6 +6,7 @@ import random
 import numpy as np
 
 from formats.ptx.reaching import Reaching, Site
+from formats.ptx.requirements import Flushing
 from formats.ptx.tightening import Tightener
 from formats.ptx.value_analysis import Values
 from tests.requirements import machine
@@ -39,10 +40,10 @@ def writers_in(program):
     return lambda register: [site for site in program if register in site.operands[0].strip("{}").split("|")]
 
 
-def tightened(text, always_flush_f32=False):
+def tightened(text, flushing=Flushing.AS_WRITTEN):
     """The steps of the last instruction."""
     program = sites(text)
-    return Tightener(writers_in(program), always_flush_f32).steps(program[-1])
+    return Tightener(writers_in(program), flushing).steps(program[-1])
 
 
 def literal(bits):
@@ -91,7 +92,7 @@ def contains(values, bits):
 def first_fault(program, seed, runs):
     """Runs the first block, then the others in any order. Gives the first wrong range or result."""
     rng, writers = random.Random(seed), writers_in(program)
-    tightener, values = Tightener(writers), Values(Reaching(writers), False, depth=12)
+    tightener, values = Tightener(writers), Values(Reaching(writers), Flushing.AS_WRITTEN, depth=12)
     needs = [(tightener.steps(site) or [{}])[0] for site in program]
     ranges = [[values.range(operand, site) for operand in site.operands[1:]] for site in program]
     later = range(1, program[-1].block + 1)

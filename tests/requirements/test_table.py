@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from formats.ptx.requirement_table import TABLE
-from formats.ptx.requirements import UnknownInstruction, parse, row_of, steps
+from formats.ptx.requirements import Flushing, UnknownInstruction, parse, row_of, steps
 from tests.requirements import assembler
 
 FLUSH, KEEP = {"denormal_f32": "flush"}, {"denormal_f32": "preserve"}
@@ -104,7 +104,7 @@ def test_every_row_has_an_example():
     ],
 )
 def test_early_chips_flush_f32_only(opcode, expected):
-    assert list(steps(opcode, always_flush_f32=True)) == expected
+    assert list(steps(opcode, Flushing.ALWAYS)) == expected
 
 
 @pytest.mark.parametrize(
