@@ -18,6 +18,7 @@ class Editor:
         self._blocks: list[tuple[int, int, str]] = []
         self._attributes: dict[Attributes, tuple[dict[str, None], set[str]]] = {}
         self._declarations: dict[str, str] = {}
+        self._definitions: list[str] = []
         self._groups: dict[str, int] = {}
         self._group_numbers = count(max(file.attribute_groups, default=-1) + 1)
         # New names are numbered on from those of any earlier run.
@@ -54,6 +55,9 @@ class Editor:
                 f"declare {returned} @{name}({parameters}){comment and f' ; {comment}'}"
             )
 
+    def define(self, *lines: str) -> None:
+        self._definitions += lines
+
     def change_attributes(
         self, attributes: Attributes, add: Iterable[str] = (), remove: Collection[str] = ()
     ) -> None:
@@ -71,7 +75,7 @@ class Editor:
             pieces += [text[copied:start], replacement]
             copied = end
         groups = [f"attributes #{number} = {{ {members} }}" for members, number in self._groups.items()]
-        appended = [*self._declarations.values(), *groups]
+        appended = [*self._definitions, *self._declarations.values(), *groups]
         return "".join([*pieces, text[copied:], self._newline.join(["", *appended, ""]) if appended else ""])
 
     def _rewrite_attributes(self, attributes: Attributes, added: Iterable[str], removed: set[str]) -> None:

@@ -1,6 +1,6 @@
 """Keeps the optimiser from undoing a plan, which holds only for the control flow that it was made for."""
 
-from formats.llvm import lowering
+from formats.llvm import atomics, lowering
 from formats.llvm.attributes import EFFECT_PROMISES
 from formats.llvm.editor import Editor
 from formats.llvm.instructions import DIVISIONS, Operation, call_operation
@@ -68,7 +68,11 @@ class Fencer:
                 pinner.pin_run(arithmetic)
                 arithmetic = []
                 self._fence_call(pinner, step)
-            elif step.operation.is_constrained or not self.steady.issuperset(step.needs | step.inherited):
+            elif (
+                step.operation.is_constrained
+                or not self.steady.issuperset(step.needs | step.inherited)
+                or atomics.must_move_out(step.operation, pinner.function)
+            ):
                 arithmetic.append(step)
         pinner.pin_run(arithmetic)
 
@@ -93,9 +97,11 @@ class Fencer:
             self.editor.change_attributes(callee.attributes, remove=EFFECT_PROMISES)
             operation = call_operation(statement, call)
             types = [operation.result, *(operand.type for operand in operation.operands)]
-            if any(type is None or type.is_float for type in types):
+            wants_scalars = "inreg" in call.arguments  # which a pin would move to vector registers
+            if wants_scalars or any(type is None or type.is_float for type in types):
                 self.editor.change_attributes(call.attributes, ["noinline"])
-            pinner.pin_run([step])
+            if not wants_scalars:
+                pinner.pin_run([step])
 
 
 def _compiles_when_inlined(operation: Operation) -> bool:

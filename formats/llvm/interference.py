@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from formats.llvm.attributes import expand
 from formats.llvm.ir import Block, Values
 from formats.llvm.placement import Placement
 from formats.llvm.program import Program, Routine, with_callers
-from formats.llvm.steps import SETREG, Step
+from formats.llvm.steps import Step
 from schemas.errors import InputError
 from schemas.mode import FieldName
 
@@ -17,51 +16,10 @@ Leftovers = frozenset[tuple[FieldName, str]]
 
 def check(program: Program, placement: Placement) -> None:
     exported = [routine for routine in program.defined if routine.is_exported]
-    for routine in program.having(lambda step: step.sets is not None):
-        _check_conventions(program, routine)
     if program.having(lambda step: step.inherited) or any(r.manages_mode for r in exported):
         _Flow(program, placement, lambda step: step.inherited).run(program.defined)
     if program.having(lambda step: step.from_outside):
         _Flow(program, placement, lambda step: step.from_outside).run(exported)
-
-
-def _check_conventions(program: Program, routine: Routine) -> None:
-    """A write that only other code can have a use for must not be undone by that code's convention."""
-    saves_mode = any(step.reads_mode for step in routine.steps)
-    restores_default = routine.is_exported and not routine.manages_mode
-    pending: list[tuple[Block, Step | None]] = [(block, None) for block in routine.blocks]
-    entered = set()
-    for block, write in pending:
-        for step in routine.blocks[block]:
-            if step.sets is not None:
-                restores = saves_mode and step.call and "%" in step.call.arguments
-                write = None if step.resets or restores else step
-            elif write and _is_meant_for(step, write, program):
-                raise _undone(write, f"the call on line {step.statement.line}")
-            elif step.operation and not step.inherited:
-                write = None
-        if write and restores_default and routine.returns(block):
-            raise _undone(write, "an outside caller")
-        for successor in routine.successors(block) if write else ():
-            if successor not in entered:
-                entered.add(successor)
-                pending.append((successor, write))
-
-
-def _is_meant_for(step: Step, write: Step, program: Program) -> bool:
-    """As in C: a `strictfp` call runs in the environment that was set for it. A raw write only clobbers."""
-    if write.is_assembly or (write.call and write.call.callee == SETREG):
-        return False
-    is_outside = step.is_indirect or (step.callee and not step.callee.blocks)
-    return bool(is_outside and step.call and "strictfp" in expand(step.call.attributes, program.file))
-
-
-def _undone(write: Step, user: str) -> InputError:
-    return InputError.at_line(
-        write.statement.line,
-        f"this sets the mode for {user}, and the plan would undo it: "
-        "code outside the file is taken to run in the default mode",
-    )
 
 
 class _Flow:
@@ -90,8 +48,8 @@ class _Flow:
         while self.pending:
             routine = self.pending.pop()
             if routine is self.program.indirect:
-                for callee in routine.callees:
-                    self._enter(callee, self.at_entry[routine])
+                for callee in routine.callees:  # Lanes with different targets run them one after another.
+                    self._enter(callee, self.at_entry[routine] | self.left_by_call[routine])
             elif routine.blocks:
                 self._scan_routine(routine)
 

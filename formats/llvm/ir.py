@@ -69,6 +69,7 @@ class Function:
     is_kernel: bool
     is_shader: bool
     is_local: bool
+    is_weak: bool  # The linker may replace it by a function that does something else.
     blocks: dict[Name, Block] = field(default_factory=dict)
 
 

@@ -25,6 +25,7 @@ _WITHOUT_VALUE = (TERMINATORS - {"catchswitch"} - CALLS) | {"store", "fence", "#
 # The calling conventions that the hardware starts, by name and by number.
 _KERNEL = re.compile(r"\b(?:(?:amdgpu|spir|ptx)_kernel|cc\s*(?:71|76|91))\b")
 _SHADER = re.compile(r"\b(?:amdgpu_[vgpchle]s|cc\s*(?:8[789]|9[0356]))\b")
+_WEAK = re.compile(r"\s*(?:weak|linkonce)\b")
 _LOCAL = re.compile(r"\s*(?:private|internal)\b")
 _FUNCTION_NAME = re.compile(rf'(?:[^"@]++|{STRING})*+@({NAME})\s*')
 _AFTER_PARAMETERS = re.compile(r"(?:\s*(?:(?:local_)?unnamed_addr|addrspace\s*\([^)]*\)))*")
@@ -106,6 +107,7 @@ def _read_header(header: Statement) -> tuple[Function, str]:
         is_kernel=is_shader or bool(_KERNEL.search(before_name)),
         is_shader=is_shader,
         is_local=bool(_LOCAL.match(before_name)),
+        is_weak=bool(_WEAK.match(before_name)),
     )
     return function, header.rest[named.end() + 1 : close - 1]
 

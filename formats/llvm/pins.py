@@ -7,7 +7,7 @@ with the writes and costs a register copy at most.
 
 from collections import Counter
 
-from formats.llvm import lowering
+from formats.llvm import atomics, lowering
 from formats.llvm.editor import Editor
 from formats.llvm.instructions import DIVISIONS, Operand, Operation, call_operation
 from formats.llvm.ir import Function
@@ -25,6 +25,7 @@ class Pinner:
 
     def __init__(self, editor: Editor, function: Function) -> None:
         self.editor = editor
+        self.function = function
         self.mentions = Counter(names_in(LOCAL, editor.file.body(function)))
 
     def pin_run(self, steps: list[Step]) -> None:
@@ -53,7 +54,10 @@ class Pinner:
                 else:
                     raw = self._pin_result(step, operation, result)
                     held[name] = raw if is_plain else result
-            lowering.rewrite(self.editor, step, operation, values)
+            if atomics.must_move_out(operation, self.function):
+                atomics.move_out(self.editor, self.function, statement, operation, values[0])
+            else:
+                lowering.rewrite(self.editor, step, operation, values)
 
     def _pin_operands(self, step: Step, operation: Operation, held: dict[Name, str]) -> list[str]:
         """Constants stay in sight of the back end, unless nothing else would hold the operation in place."""
@@ -62,17 +66,18 @@ class Pinner:
         variables = [(at, operand) for at, operand in enumerate(operation.operands) if _is_local(operand)]
         if operation.name.startswith("amdgcn."):  # Its integers may have to stay in scalar registers.
             variables = [(at, o) for at, o in variables if o.type and o.type.is_float] or variables
+        pin = self._pin_keeping_uniform if operation.name in DIVISIONS else self._pin
         for at, operand in variables:
             assert operand.type
             if _name(operand) not in held:
-                held[_name(operand)] = self._pin(operand.type, operand.value, lines)
+                held[_name(operand)] = pin(operand.type, operand.value, lines)
             values[at] = held[_name(operand)]
         floats = [(at, o.type) for at, o in enumerate(operation.operands) if o.type and o.type.is_float]
         if operation.name in _COMPUTE_ON_INTEGERS:
             floats = [(0, type) for type in operation.types[1:2]]
         if floats and not variables:
             at, type = floats[0]
-            values[at] = self._pin(type, values[at], lines)
+            values[at] = pin(type, values[at], lines)
         self.editor.insert_before(step.statement.start, lines)
         return values
 
@@ -90,6 +95,8 @@ class Pinner:
         value = raw = self.editor.new_name()
         if operation.result:
             self._pin(operation.result, raw, lines)
+            if operation.name in DIVISIONS:  # The pin holds it in place, and its uses keep a uniform value.
+                self._emit(f"bitcast {operation.result} {raw} to {operation.result}", lines)
         for indices, type in members(operation.returned, self.editor.file.named_types):
             member = self._emit(f"extractvalue {operation.returned} {raw}, {indices}", lines)
             pinned = self._pin(type, member, lines)
@@ -99,18 +106,24 @@ class Pinner:
         self.editor.insert_after(statement.end, lines)
         return raw
 
-    def _pin(self, type: Type, value: str, lines: list[str]) -> str:
+    def _pin_keeping_uniform(self, type: Type, value: str, lines: list[str]) -> str:
+        """Mixes in an unseen scalar zero, since a uniform integer may be needed in a scalar register."""
+        zero = self._pin(type, "zeroinitializer", lines, register="s")
+        return self._emit(f"xor {type} {value}, {zero}", lines)
+
+    def _pin(self, type: Type, value: str, lines: list[str], register: str = "v") -> str:
         """Adds the code to `lines`. Its last line defines the name that is returned."""
         if (type.bits, type.lanes) in _REGISTER_SHAPES and type.element != "bfloat":
             return self._emit(
-                f'call {type} asm sideeffect "", "=v,0"({type} {value}) nomerge nounwind strictfp {OWN_CALL}',
+                f'call {type} asm sideeffect "", "={register},0"({type} {value}) '
+                f"nomerge nounwind strictfp {OWN_CALL}",
                 lines,
             )
         if type.lanes:
             element, vector = Type(type.element), "undef"
             for lane in range(type.lanes):
                 scalar = self._pin(
-                    element, self._emit(f"extractelement {type} {value}, i32 {lane}", lines), lines
+                    element, self._emit(f"extractelement {type} {value}, i32 {lane}", lines), lines, register
                 )
                 vector = self._emit(f"insertelement {type} {vector}, {element} {scalar}, i32 {lane}", lines)
             return vector
@@ -120,7 +133,9 @@ class Pinner:
             there, back, carrier = "zext", "trunc", Type(f"i{type.bits // 32 * 32 + 32}")
         else:
             there, back, carrier = "bitcast", "bitcast", Type("i32", type.bits // 32)
-        pinned = self._pin(carrier, self._emit(f"{there} {type} {value} to {carrier}", lines), lines)
+        pinned = self._pin(
+            carrier, self._emit(f"{there} {type} {value} to {carrier}", lines), lines, register
+        )
         return self._emit(f"{back} {carrier} {pinned} to {type}", lines)
 
     def _emit(self, instruction: str, lines: list[str]) -> str:

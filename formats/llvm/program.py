@@ -122,7 +122,7 @@ class Program:
                     or any(map(_ends_thread, block.statements))
                 ):
                     routine.dead_ends.add(block)
-            if routine.function not in endless and not routine.can_return():
+            if not (routine.function in endless or routine.function.is_weak or routine.can_return()):
                 endless.add(routine.function)
                 pending.update(dict.fromkeys(caller for caller in routine.callers if caller.blocks))
 

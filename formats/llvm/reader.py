@@ -4,7 +4,7 @@ import re
 from typing import cast
 
 from formats.llvm.instructions import attached_node
-from formats.llvm.ir import DENORMAL, DYNAMIC, Block, File, Values
+from formats.llvm.ir import DENORMAL, DYNAMIC, Block, File, Function, Values
 from formats.llvm.program import Program, Routine, with_callers
 from formats.llvm.steps import Step
 from formats.llvm.syntax import id_of
@@ -23,7 +23,18 @@ def to_module(program: Program) -> wire.Module:
 class _Describer:
     def __init__(self, program: Program) -> None:
         self.file = program.file
-        self.indirect_modes = {item for caller in program.indirect_callers for item in caller.default.items()}
+        # A weak body that never returns says nothing of the one that replaces it, so its calls are opaque.
+        self.stand_ins: dict[Function | None, Mode] = {
+            r.function: _mode(r.default) for r in program.defined if r.function.is_weak and not r.can_return()
+        }
+        targets = program.indirect.callees if program.indirect else []
+        self.disputed = {
+            field
+            for field, value in {
+                item for caller in program.indirect_callers for item in caller.default.items()
+            }
+            if any(DYNAMIC != target.default[field] != value for target in targets)
+        }
         everything = [*program.routines.values()]
         self.reaches_dynamic_code = with_callers(
             [r for r in everything if DYNAMIC in r.default.values()]
@@ -76,11 +87,14 @@ class _Describer:
         )
 
     def _convention(self, routine: Routine) -> Mode:
-        """An indirect call keeps its caller's denormals, so a target with others must set its own."""
+        """An indirect call keeps its caller's denormals, so a target with others must set its own.
+
+        So must all other targets then: lanes that call different ones run them one after another.
+        """
         disputed = {
             field: routine.default[field]
-            for field, value in self.indirect_modes
-            if routine.is_address_taken and DYNAMIC != routine.default[field] != value
+            for field in self.disputed
+            if routine.is_address_taken and routine.default[field] != DYNAMIC
         }
         _require_at_returns(routine, disputed)
         return _mode({field: value for field, value in routine.default.items() if field not in disputed})
@@ -100,7 +114,9 @@ class _Describer:
     def _op(self, step: Step) -> wire.Op:
         statement = step.statement
         op = cast(wire.Op, dict(step.needs))
-        if step.callee:
+        if step.callee in self.stand_ins:
+            op = cast(wire.Op, {**self.stand_ins[step.callee], **step.needs, "clobber": True})
+        elif step.callee:
             op["call"] = id_of(step.callee.name)
         elif step.clobbers:
             op["clobber"] = True

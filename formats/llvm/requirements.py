@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from formats.llvm.instructions import Operation
+from formats.llvm.instructions import CASTS, Operation
 from formats.llvm.ir import DYNAMIC, Values
 from formats.llvm.value_types import Type
 from schemas.errors import InputError
@@ -45,7 +45,7 @@ def requirement(operation: Operation, default: Values, line: int) -> Values:
     if _INTEGER_DIVISION.fullmatch(operation.name):
         return {"rounding_f32": "nearest"} if _divides_by_reciprocal(operation) else {}
     needs = {field: default[field] for field in _fields(operation.name, operation.types)}
-    if operation.name in ("fdiv", "frem") and needs.get("denormal_f32") == "flush":
+    if _may_divide(operation.name) and needs.get("denormal_f32") == "flush":
         # The division turns denormals on, and afterwards resets both fields to the function's attributes.
         needs["denormal_f16f64"] = default["denormal_f16f64"]
     if operation.rounding:
@@ -73,6 +73,11 @@ def _fields(name: str, types: tuple[Type, ...]) -> list[FieldName]:
     return [
         field for field in FIELDS if field.partition("_")[0] in kinds and field.partition("_")[2] in widths
     ]
+
+
+def _may_divide(name: str) -> bool:
+    """The optimiser makes a division of `pow`, `powi` and others, so this lists those that never are one."""
+    return not (name in ONE_INSTRUCTION | _EXACT | CASTS | {"atomicrmw"} or name.startswith("amdgcn."))
 
 
 def _divides_by_reciprocal(division: Operation) -> bool:

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from formats.llvm import interference, ways_out
+from formats.llvm import conventions, interference, ways_out
 from formats.llvm.dialects import DENORMAL_ENVIRONMENT, DENORMAL_KEYS, denormal_attributes
 from formats.llvm.editor import Editor
 from formats.llvm.encoding import setreg_operands
@@ -24,6 +24,7 @@ def apply_plan(program: Program, plan: Plan) -> str:
         editor.change_attributes(kernel.function.attributes, added, remove=DENORMAL_KEYS)
     if placement.writers:
         _check_target(program.file)
+        conventions.check(program)
         interference.check(program, placement)
         editor.declare(SETREG, "void", "i32 immarg, i32")
         fencer = Fencer(editor, program, placement)

@@ -19,6 +19,7 @@ from tests.waves.judge import planned
 
 ROUND_UP, ROUND_DOWN = "call void @llvm.set.rounding(i32 2)", "call void @llvm.set.rounding(i32 3)"
 CALL = f"call void @f({PARAMETERS})"
+OUTSIDE_CALL = "call void @g() strictfp"
 
 
 UNCHANGED = {
@@ -103,6 +104,19 @@ REFUSED = {
         kernel(f"{ROUND_UP}\ncall void @g() strictfp") + "declare void @g()",
         2,
     ),
+    "a helper's write for a declared callee": (
+        kernel(f"{CALL}\n{OUTSIDE_CALL}") + function(ROUND_UP, "internal") + "declare void @g()",
+        7,
+    ),
+    "a write for a wrapper's declared callee": (
+        kernel(f"{ROUND_UP}\n{CALL}") + function(OUTSIDE_CALL, "internal") + "declare void @g()",
+        2,
+    ),
+    "a write for a declared callee, after arithmetic": (
+        kernel(f"{ROUND_UP}\n{add('x', 'upward')}\n{OUTSIDE_CALL}") + "declare void @g()",
+        2,
+    ),
+    "a write for the caller, before a comparison": (function(f"{ROUND_UP}\nfcmp oeq float %a, %b"), 2),
     "an outside caller's denormals": (
         function(f"{CALL}\nfadd float %a, %b", "", DYNAMIC_DENORMALS, "g")
         + function("fadd float %a, %b", "internal", FLUSH),
@@ -115,3 +129,9 @@ REFUSED = {
 def test_a_write_that_could_reach_it_is_refused(case):
     text, line = REFUSED[case]
     assert refusal(planned, text)[0] == line
+
+
+def test_a_helper_that_resets_the_mode_shields_an_outside_call():
+    body = f"{ROUND_UP}\n{add('x', 'upward', '303.0')}\n{CALL}\n{OUTSIDE_CALL}"
+    reset = function("call void @llvm.set.rounding(i32 1)", "internal")
+    assert "setreg" in planned(kernel(body) + reset + "declare void @g()")

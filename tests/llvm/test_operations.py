@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.llvm.support import add, constrained, kernel
+from tests.llvm.support import FLUSH, PARAMETERS, add, constrained, function, functions, kernel, ops
 from tests.waves.backend import BUILDS, compile_ir
 from tests.waves.judge import planned
 
@@ -99,3 +99,35 @@ def test_floats_that_only_the_back_end_brings_in_round_to_nearest(operation, f32
             elif re.match(r"\s*v_(?:rcp|mul|cvt)\w*_f(?:16|32)", line):
                 # The low two bits are for f32, and the high two for f16 and f64.
                 assert not int(rounding, 16) & (15 if "f16" in line else 3), line
+
+
+@pytest.mark.parametrize("space", [1, 3])
+def test_atomics_that_the_chip_lacks_compile_beside_directed_doubles(space):
+    forms = [
+        (name, type) for name in ("fmax", "fmin", "fadd") for type in ("half", "bfloat", "float", "double")
+    ]
+    lines = [f"%at = load volatile ptr addrspace({space}), ptr addrspace(1) %out"]
+    for number, (name, type) in enumerate(forms):
+        operands = f"ptr addrspace({space}) %at, {type} 1.0"
+        lines.append(f'%old{number} = atomicrmw {name} {operands} syncscope("agent") monotonic, align 8')
+        lines.append(f"store volatile {type} %old{number}, ptr addrspace(1) %out")
+    wide = constrained("fadd", "upward", "double", "double %d, double %d")
+    callee = function(f"%x = {wide} store volatile double %x, ptr addrspace(1) %out")
+    once = planned(kernel("\n".join([*lines, f"call void @f({PARAMETERS})"]), attributes="") + callee)
+    for chip, optimised in BUILDS:
+        assert "cmp" in compile_ir(once, chip, optimised)
+    assert "cmp" in compile_ir(planned(once), "gfx900")
+
+
+@pytest.mark.parametrize("use", ['asm sideeffect "s_sleep $0", "s"(i32 %q)', "@g(i32 inreg %n)"])
+def test_a_uniform_integer_stays_fit_for_a_scalar_register(use):
+    body = f"{add('x', 'upward')}\n%q = udiv i32 1000, %n\ncall void {use}"
+    output = planned(kernel(body) + "declare void @g(i32 inreg)")
+    for chip, optimised in BUILDS:
+        assert re.search(r"s_sleep s\d|s_swappc", compile_ir(output, chip, optimised))
+
+
+@pytest.mark.parametrize("call", ["powi.f32.i32(float %a, i32 -2)", "pow.f32(float %a, float -1.0)"])
+def test_what_may_become_a_division_needs_the_denormals_that_it_restores(call):
+    (op,) = ops(functions(kernel(f"call float @llvm.{call}", FLUSH))["k"])
+    assert op == {"denormal_f32": "flush", "denormal_f16f64": "preserve", "rounding_f32": "nearest"}

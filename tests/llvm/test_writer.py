@@ -238,3 +238,21 @@ def test_what_cannot_be_made_right_is_refused_with_its_line(case):
 def test_an_edge_of_an_indirect_branch_cannot_hold_a_prologue():
     text = kernel("indirectbr ptr blockaddress(@k, %next), [label %next]\nnext:")
     assert refusal(lambda text: with_prologues(text, ("next", ["0"])), text)[0] == 2
+
+
+def test_lanes_with_different_indirect_targets_each_get_their_denormals():
+    text = kernel(
+        "%lane = call i32 @llvm.amdgcn.workitem.id.x()\n%is_first = icmp eq i32 %lane, 0\n"
+        f"%f = select i1 %is_first, ptr @flushes, ptr @keeps\ncall void %f({PARAMETERS})"
+    )
+    for name, attributes, constant in (("flushes", FLUSH, 305), ("keeps", "", 307)):
+        text += function(add("x", "tonearest", f"{constant}.0"), "internal", attributes, name)
+    needs = {float_bits(305, 32): DEFAULT | {"denormal_f32": "flush"}, float_bits(307, 32): DEFAULT}
+    assert_runs_right(planned(text), needs)
+
+
+@pytest.mark.parametrize(("linkage", "may_return"), [("weak", True), ("linkonce", True), ("weak_odr", False)])
+def test_a_weak_function_that_traps_may_be_replaced_by_one_that_returns(linkage, may_return):
+    body = f"call void @f({PARAMETERS})\nbr label %next\nnext:\n{add('x', 'downward')}"
+    output = planned(kernel(body) + function("call void @llvm.trap()", linkage))
+    assert ("rounding_f32=down" in output) == may_return
